@@ -1,0 +1,125 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/parley/parley/actors/chat"
+)
+
+// keepResult is how long a result waits for its turn to come back before it goes to the audit.
+const keepResult = time.Minute
+
+// A flight is a changing call. It outlives its turn: hanging up would not undo
+// the call, only lose its outcome. A turn that restarts in this process, after a
+// panic or a database fault, picks the result up.
+type flight struct {
+	landed   chan struct{}
+	entry    chat.Entry
+	recorded chan bool // false: nobody will record it
+}
+
+type flights struct {
+	mu      sync.Mutex
+	byCall  map[string]*flight
+	closing context.Context
+	close   context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Start must be called once before any turn runs.
+func (p *Pipeline) Start() {
+	p.flights.byCall = map[string]*flight{}
+	p.flights.closing, p.flights.close = context.WithCancel(context.Background())
+}
+
+// Close hangs up on calls that are still in flight, and waits until their outcomes are audited.
+func (p *Pipeline) Close() {
+	p.flights.close()
+	p.flights.running.Wait()
+}
+
+func (p *Pipeline) change(ctx context.Context, s *Session, call chat.Call, tool *Known) error {
+	dispatch := &chat.Dispatch{Call: call, Changing: true, Repeatable: tool.Idempotent, At: chat.Now()}
+	if err := s.Record(ctx, &chat.Entry{Dispatch: dispatch}); err != nil {
+		return err
+	}
+	f := &flight{landed: make(chan struct{}), recorded: make(chan bool, 1)}
+	p.flights.mu.Lock()
+	p.flights.byCall[call.ID] = f
+	p.flights.mu.Unlock()
+	p.flights.running.Go(func() { p.fly(f, s.Run, dispatch, tool) })
+	return f.await(ctx, s)
+}
+
+func (p *Pipeline) fly(f *flight, run *chat.Run, dispatch *chat.Dispatch, tool *Known) {
+	f.entry = *p.dispatch(p.flights.closing, run, dispatch, tool)
+	close(f.landed)
+	recorded := false
+	select {
+	case recorded = <-f.recorded:
+	case <-time.After(keepResult):
+	case <-p.flights.closing.Done():
+		recorded = len(f.recorded) > 0 && <-f.recorded
+	}
+	p.flights.mu.Lock()
+	delete(p.flights.byCall, dispatch.Call.ID)
+	p.flights.mu.Unlock()
+	if !recorded && !f.entry.Result.Unknown {
+		p.auditLate(run, f.entry.Result)
+	}
+}
+
+func (f *flight) await(ctx context.Context, s *Session) error {
+	var err error
+	select {
+	case <-f.landed:
+		entry := f.entry
+		err = s.Record(ctx, &entry)
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	}
+	if err == nil || errors.Is(err, chat.ErrCancelled) || errors.Is(err, chat.ErrTurnTimeout) {
+		select {
+		case f.recorded <- err == nil:
+		default:
+		}
+	}
+	return err
+}
+
+// settleEarlier deals with a changing call that an earlier life of the turn left without a result.
+func (p *Pipeline) settleEarlier(ctx context.Context, s *Session, dispatch *chat.Dispatch) (settled bool, err error) {
+	p.flights.mu.Lock()
+	f := p.flights.byCall[dispatch.Call.ID]
+	p.flights.mu.Unlock()
+	switch tool := p.Find(dispatch.Call.Name); {
+	case f != nil:
+		return true, f.await(ctx, s)
+	case dispatch.Repeatable && tool != nil && tool.Repeatable():
+		return false, nil
+	default:
+		return true, s.Record(ctx, dispatch.UnknownOutcome("the server stopped while it was running"))
+	}
+}
+
+func (p *Pipeline) auditLate(run *chat.Run, result *chat.Result) {
+	record := run.Audit("tool.late_result", chat.Now(), map[string]any{
+		"toolId": result.CallID, "toolName": result.Name, "success": result.Success, "result": result.Value,
+	})
+	stored := make(chan error, 1)
+	for {
+		p.Store.Commit(&chat.Change{Audit: []chat.Audit{record}}, func(err error) { stored <- err })
+		if <-stored == nil {
+			return
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-p.flights.closing.Done():
+			p.Log.Error("a tool's result could not be stored", "run", run.ID, "tool", result.Name, "success", result.Success)
+			return
+		}
+	}
+}

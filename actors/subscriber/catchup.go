@@ -1,0 +1,82 @@
+package subscriber
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/parley/parley/actors/chat"
+)
+
+const (
+	pageEntries = 64
+	retryEvery  = 250 * time.Millisecond
+)
+
+// catchUp reads what the follower lacks from storage, at the sink's pace. It outlasts faults that may pass.
+func (f *follower) catchUp(ctx context.Context, hub *Hub, snapshot *chat.Snapshot) error {
+	for {
+		var err error
+		if snapshot == nil {
+			snapshot, err = f.look(ctx, hub.Router)
+		}
+		if err == nil {
+			err = f.replayTo(ctx, hub.store, snapshot)
+		}
+		if errors.Is(err, chat.ErrForbidden) {
+			return chat.ErrRemoved
+		}
+		if !errors.Is(err, chat.ErrUnavailable) && !errors.Is(err, chat.ErrMoved) && !errors.Is(err, chat.ErrLimit) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(retryEvery):
+		}
+	}
+}
+
+func (f *follower) look(ctx context.Context, router chat.Router) (*chat.Snapshot, error) {
+	reply, err := router.Ask(ctx, &chat.Request{Key: f.key, From: *f.viewer, Look: &chat.Look{}})
+	if err != nil {
+		return nil, err
+	}
+	return reply.Snapshot, nil
+}
+
+func (f *follower) replayTo(ctx context.Context, store chat.Reader, snapshot *chat.Snapshot) error {
+	query := chat.EntryQuery{After: f.cursor.Pos, Through: snapshot.Pos, Limit: pageEntries}
+	var running string
+	if snapshot.Draft != nil {
+		running = snapshot.Draft.RunID
+	}
+	switch {
+	case f.run != nil:
+		query.RunID = f.run.ID
+	case f.afterSeq != nil:
+		query.RunID, query.OrMessages = running, true
+	}
+	for query.After < query.Through {
+		entries, err := store.Entries(ctx, snapshot.Conversation.Ref, query)
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			if err := errors.Join(f.sink.Ready(ctx), ctx.Err()); err != nil {
+				return err
+			}
+			if err := f.replay(entry, running); err != nil {
+				return err
+			}
+			query.After = entry.Pos
+		}
+		if len(entries) < pageEntries {
+			break
+		}
+	}
+	if err := f.sink.Ready(ctx); err != nil {
+		return err
+	}
+	return f.level(snapshot)
+}
