@@ -50,6 +50,12 @@ type ToolSource interface {
 	Tools() []*Tool
 }
 
+// FixedTools is a ToolSource that never changes.
+type FixedTools []*Tool
+
+// Tools implements ToolSource.
+func (f FixedTools) Tools() []*Tool { return f }
+
 // Invocation is one call as the tool receives it.
 type Invocation struct {
 	CallID      string // stable across repeats: the Idempotency-Key

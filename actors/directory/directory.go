@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/parley/parley/actors/chat"
 )
@@ -82,6 +83,18 @@ func (d *Directory) Refresh(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// KeepFresh refreshes once a second until ctx is done.
+func (d *Directory) KeepFresh(ctx context.Context) {
+	for tick := time.Tick(time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+			_ = d.Refresh(ctx) // the store logs its faults
+		}
+	}
 }
 
 func (d *Directory) apply(record Record) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/parley/parley/actors/chat"
 )
@@ -31,7 +32,7 @@ var readers = sync.Pool{New: func() any { return new(reader) }}
 
 // ReadStream passes each data line of a server-sent event stream to decode, until
 // that reports the end or the stream has no more. The line is valid only during the call.
-func ReadStream(body io.Reader, emit func(chat.Piece), decode func(data []byte, into *Gathered) (end bool, err error)) error {
+func ReadStream(body io.ReadCloser, emit func(chat.Piece), decode func(data []byte, into *Gathered) (end bool, err error)) error {
 	r := readers.Get().(*reader)
 	defer readers.Put(r)
 	for pending := r.buffer[:0]; ; {
@@ -55,6 +56,9 @@ func ReadStream(body io.Reader, emit func(chat.Piece), decode func(data []byte, 
 		over := end || err != nil || readErr != nil
 		emit(chat.Piece{Text: valid(r.Text), Thinking: valid(r.Thinking), Drained: !over && n < shortRead})
 		switch {
+		case end && readErr == nil:
+			drain(body)
+			return err
 		case err != nil || end || errors.Is(readErr, io.EOF):
 			return err
 		case readErr != nil:
@@ -65,6 +69,13 @@ func ReadStream(body io.Reader, emit func(chat.Piece), decode func(data []byte, 
 			pending = all
 		}
 	}
+}
+
+// drain reads to the end of the response, without which its connection is not used again.
+func drain(body io.ReadCloser) {
+	impatient := time.AfterFunc(50*time.Millisecond, func() { _ = body.Close() })
+	defer impatient.Stop()
+	_, _ = io.Copy(io.Discard, body)
 }
 
 func decodeLines(lines []byte, into *Gathered, decode func([]byte, *Gathered) (bool, error)) (end bool, err error) {

@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptrace"
-	"net/url"
 	"sync/atomic"
 
 	"github.com/parley/parley/actors/chat"
@@ -123,17 +122,4 @@ func outputOf(response *http.Response, limit int) (chat.Output, error) {
 		output.Failure = fmt.Sprintf("The tool answered HTTP %d.", status)
 	}
 	return output, err
-}
-
-// CheckURL reports what is wrong with a URL template.
-func CheckURL(template string) error {
-	const marker = "parleyfield"
-	u, err := url.Parse(placeholder.ReplaceAllString(template, marker))
-	switch {
-	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
-		return errors.New("must be an http:// or https:// URL")
-	case bytes.Contains([]byte(u.Host+u.User.String()+u.Fragment), []byte(marker)):
-		return errors.New("may have a {field} only in its path or query")
-	}
-	return nil
 }

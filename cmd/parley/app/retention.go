@@ -1,0 +1,5 @@
+package app
+
+import "context"
+
+func (a *App) wireRetention(context.Context) error { return nil }

@@ -1,0 +1,6 @@
+package config
+
+// Budgets limits daily spending.
+type Budgets struct{}
+
+func (*Config) checkBudgets(place) {}

@@ -1,0 +1,6 @@
+package config
+
+// Channel is an entry under `channels`.
+type Channel struct{}
+
+func (*Config) checkChannels(place) {}

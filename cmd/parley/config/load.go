@@ -1,0 +1,101 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/parley/parley/actors/chat"
+)
+
+// Load reads a config file. An error lists every fault with its line, and quotes no value that may be a secret.
+func Load(path string) (*Config, error) {
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s does not exist; `parley init` writes a starter config", path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, text)
+}
+
+// Parse is Load for text that is already read.
+func Parse(path string, text []byte) (*Config, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	f := &file{path: path}
+	parsed, err := parser.ParseBytes(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), 0)
+	if err != nil {
+		return nil, f.explain(err)
+	}
+	if len(parsed.Docs) != 1 || parsed.Docs[0].Body == nil {
+		return nil, fmt.Errorf("%s must hold one YAML document, with auth, models and agents", path)
+	}
+	body := parsed.Docs[0].Body
+	if ast.Walk(f, body); f.faults != nil {
+		return nil, errors.Join(f.faults...)
+	}
+	c := &Config{Listen: "127.0.0.1:8080", Database: "parley.db", Limits: chat.DefaultLimits(), Dir: filepath.Dir(path)}
+	if err := yaml.NodeToValue(body, c, yaml.DisallowUnknownField()); err != nil {
+		return nil, f.explain(err)
+	}
+	if c.check(place{file: f, node: body, line: 1}); f.faults != nil {
+		return nil, errors.Join(f.faults...)
+	}
+	if !strings.Contains(c.Database, "://") && !filepath.IsAbs(c.Database) {
+		c.Database = filepath.Join(c.Dir, c.Database)
+	}
+	return c, nil
+}
+
+type file struct {
+	path   string
+	faults []error
+}
+
+func (f *file) fail(line int, format string, args ...any) {
+	f.faults = append(f.faults, fmt.Errorf("%s:%d: %s", f.path, line, fmt.Sprintf(format, args...)))
+}
+
+// explain drops the library's excerpt of the file, which may show a secret.
+func (f *file) explain(err error) error {
+	var located yaml.Error
+	if errors.As(err, &located) && located.GetToken() != nil {
+		return fmt.Errorf("%s:%d: %s", f.path, located.GetToken().Position.Line, located.GetMessage())
+	}
+	return fmt.Errorf("%s: %w", f.path, err)
+}
+
+var reference = regexp.MustCompile(`\$?\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
+
+// Visit replaces ${NAME} after parsing, so that a variable's value is never read as YAML. $${NAME} is left as ${NAME}.
+func (f *file) Visit(node ast.Node) ast.Visitor {
+	if text, ok := node.(*ast.StringNode); ok {
+		text.Value = reference.ReplaceAllStringFunc(text.Value, func(match string) string {
+			if strings.HasPrefix(match, "$$") {
+				return match[1:]
+			}
+			name := match[2 : len(match)-1]
+			value, set := os.LookupEnv(name)
+			if !set {
+				f.fail(text.Token.Position.Line, "the environment variable %s is not set", name)
+			}
+			return value
+		})
+	}
+	return f
+}

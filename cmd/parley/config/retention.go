@@ -1,0 +1,6 @@
+package config
+
+// Retention says how long records are kept.
+type Retention struct{}
+
+func (Retention) check(place) {}
