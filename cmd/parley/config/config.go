@@ -61,12 +61,11 @@ func (c *Config) check(root place) {
 			root.in("cors_origins").item(i).fail("must be a scheme and host with no path, such as https://app.example.com")
 		}
 	}
-	c.Auth.check(root.in("auth"))
+	c.checkIdentity(root)
 	c.checkModels(root.in("models"))
 	each(root.in("tools"), c.Tools, (*Tool).check)
 	each(root.in("mcp_servers"), c.MCPServers, (*MCPServer).check)
 	c.checkAgents(root)
-	c.checkPeople(root)
 	c.checkBudgets(root.in("budgets"))
 	c.checkWebhooks(root.in("webhooks"))
 	c.Retention.check(root.in("retention"))

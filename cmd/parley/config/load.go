@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -20,7 +21,12 @@ import (
 )
 
 // Load reads a config file. An error lists every fault with its line, and quotes no value that may be a secret.
-func Load(path string) (*Config, error) {
+func Load(path string) (*Config, error) { return load(path, false) }
+
+// LoadAuth reads only what signing a token needs, so the models' and tools' variables need not be set.
+func LoadAuth(path string) (*Config, error) { return load(path, true) }
+
+func load(path string, authOnly bool) (*Config, error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s does not exist; `parley init` writes a starter config", path)
@@ -28,11 +34,13 @@ func Load(path string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, text)
+	return parse(path, text, authOnly)
 }
 
 // Parse is Load for text that is already read.
-func Parse(path string, text []byte) (*Config, error) {
+func Parse(path string, text []byte) (*Config, error) { return parse(path, text, false) }
+
+func parse(path string, text []byte, authOnly bool) (*Config, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -46,6 +54,13 @@ func Parse(path string, text []byte) (*Config, error) {
 		return nil, fmt.Errorf("%s must hold one YAML document, with auth, models and agents", path)
 	}
 	body := parsed.Docs[0].Body
+	check := (*Config).check
+	if sections, ok := body.(*ast.MappingNode); ok && authOnly {
+		check = (*Config).checkIdentity
+		sections.Values = slices.DeleteFunc(sections.Values, func(section *ast.MappingValueNode) bool {
+			return !slices.Contains([]string{"listen", "auth", "roles", "users"}, section.Key.GetToken().Value)
+		})
+	}
 	if ast.Walk(f, body); f.faults != nil {
 		return nil, errors.Join(f.faults...)
 	}
@@ -53,7 +68,7 @@ func Parse(path string, text []byte) (*Config, error) {
 	if err := yaml.NodeToValue(body, c, yaml.DisallowUnknownField()); err != nil {
 		return nil, f.explain(err)
 	}
-	if c.check(place{file: f, node: body, line: 1}); f.faults != nil {
+	if check(c, place{file: f, node: body, line: 1}); f.faults != nil {
 		return nil, errors.Join(f.faults...)
 	}
 	if !strings.Contains(c.Database, "://") && !filepath.IsAbs(c.Database) {

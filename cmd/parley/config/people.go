@@ -26,7 +26,8 @@ func (c *Config) Directory() (users []chat.User) {
 	return users
 }
 
-func (c *Config) checkPeople(root place) {
+func (c *Config) checkIdentity(root place) {
+	c.Auth.check(root.in("auth"))
 	for name, grants := range c.Roles {
 		root.in("roles").in(name).grants(grants)
 	}
