@@ -57,7 +57,7 @@ func rowsOf(c *chat.Change) *write {
 		w.add(addAudit, auditRow(&c.Audit[i])...)
 	}
 	for _, p := range c.Parcels {
-		w.add(addParcel, p.ID, p.Destination, shard, p.CreatedAt.UnixMicro(), p.CreatedAt.UnixMicro(), int64(0), p.Body)
+		w.add(addParcel, p.ID, p.Destination, shard, p.CreatedAt.UnixMicro(), p.CreatedAt.UnixMicro(), int64(0), p.Body, p.Lane)
 	}
 	if c.Conversation != nil && c.Conversation.Deleted {
 		w.add(eraseAlias, tenant, c.Key.ID)

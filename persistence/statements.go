@@ -49,7 +49,7 @@ var (
 	addAlias    = insert("aliases", "tenant text, name bytea, conversation_id bigint", "ON CONFLICT DO NOTHING")
 	addToLedger = insert("ledger", "call_id text, at bigint", "")
 	addAudit    = insert("audit", "tenant text, run_id text, action text, source text, user_id text, at bigint, body bytea", "")
-	addParcel   = insert("outbox", "id text, destination text, shard bigint, created_at bigint, due_at bigint, attempts bigint, body bytea", "")
+	addParcel   = insert("outbox", "id text, destination text, shard bigint, created_at bigint, due_at bigint, attempts bigint, body bytea, lane text", "")
 	addSpend    = insert("spend", "tenant text, day text, user_id text, agent_code text, model text, model_calls bigint, "+
 		"input_tokens bigint, output_tokens bigint, cache_read_tokens bigint, cache_write_tokens bigint, cost_usd float8",
 		`ON CONFLICT (tenant, day, user_id, agent_code, model) DO UPDATE SET model_calls = spend.model_calls + excluded.model_calls,

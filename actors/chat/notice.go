@@ -26,9 +26,11 @@ type Announcer func(Notice) []Parcel
 type Parcel struct {
 	ID          string // stable across attempts; set by the conversation
 	Destination string // names the courier
-	Body        []byte
-	Attempts    int
-	CreatedAt   time.Time
+	// Lane, if set, makes the parcel wait for those of its destination and lane that have a lower ID.
+	Lane      string
+	Body      []byte
+	Attempts  int
+	CreatedAt time.Time
 }
 
 // Observer hears of each entry of a run once it is stored. It must not block or keep the run.

@@ -26,7 +26,7 @@ const (
 
 // Store holds the parcels.
 type Store interface {
-	// DueParcels returns the parcels whose time has come, longest due first.
+	// DueParcels returns the parcels whose time has come and that are first in their lanes, longest due first.
 	DueParcels(ctx context.Context, destination string, shards []int, now time.Time, limit int) ([]chat.Parcel, error)
 	// Postpone stores a parcel's attempts and body with the time of its next attempt.
 	Postpone(ctx context.Context, parcel chat.Parcel, until time.Time) error
@@ -39,6 +39,8 @@ type Courier func(ctx context.Context, parcel *chat.Parcel) error
 // Later is a courier's error when the receiver said how long to wait.
 type Later struct {
 	Wait time.Duration
+	// Planned says that the courier is pacing itself, so nothing has failed.
+	Planned bool
 }
 
 func (l Later) Error() string { return "the receiver asked to wait " + l.Wait.String() }
@@ -68,14 +70,22 @@ func (o *Outbox) Route(destination string, courier Courier) {
 
 // Observe is a chat.Observer: it looks for parcels at once after an entry that may have some.
 func (o *Outbox) Observe(_ *chat.Run, entry *chat.Entry) {
-	if entry.End == nil && entry.Decided == nil {
-		return
+	if entry.End != nil || entry.Decided != nil {
+		o.Nudge()
 	}
+}
+
+// Nudge looks for parcels at once.
+func (o *Outbox) Nudge() {
 	for _, r := range o.routes {
-		select {
-		case r.nudge <- struct{}{}:
-		default:
-		}
+		r.wake()
+	}
+}
+
+func (r *route) wake() {
+	select {
+	case r.nudge <- struct{}{}:
+	default:
 	}
 }
 
@@ -120,6 +130,9 @@ func (o *Outbox) deliver(ctx context.Context, r *route, parcels []chat.Parcel) i
 				mu.Lock()
 				defer mu.Unlock()
 				finished = append(finished, parcel.ID)
+				if parcel.Lane != "" {
+					r.wake() // for the next in the lane
+				}
 			}
 		})
 	}
@@ -144,10 +157,13 @@ func (o *Outbox) attempt(ctx context.Context, r *route, parcel chat.Parcel) (fin
 	}
 	wait := min(longestWait, time.Second<<min(parcel.Attempts, 12))
 	wait += rand.N(wait / 4)
-	if later, ok := errors.AsType[Later](err); ok {
+	later, asked := errors.AsType[Later](err)
+	if asked {
 		wait = min(longestWait, later.Wait)
 	}
-	if ctx.Err() == nil {
+	if later.Planned {
+		defer time.AfterFunc(wait, r.wake)
+	} else if ctx.Err() == nil {
 		parcel.Attempts++
 		log.Warn("a delivery failed and will be retried", "in", wait)
 	}

@@ -133,6 +133,18 @@ CREATE TABLE outbox (
   created_at BIGINT NOT NULL,
   due_at BIGINT NOT NULL,
   attempts BIGINT NOT NULL,
-  body $BYTES NOT NULL
+  body $BYTES NOT NULL,
+  lane $TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX outbox_by_time ON outbox (destination, due_at);
+CREATE INDEX outbox_by_lane ON outbox (destination, lane, id) WHERE lane <> '';
+
+-- What a chat connector has posted, and who may change that now. It holds ids, never text.
+CREATE TABLE channel_notes (
+  name $TEXT PRIMARY KEY,
+  holder $TEXT NOT NULL,
+  held_until BIGINT NOT NULL,
+  keep_until BIGINT NOT NULL,
+  body $BYTES
+);
+CREATE INDEX channel_notes_by_age ON channel_notes (keep_until);
