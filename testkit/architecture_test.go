@@ -20,7 +20,7 @@ func sources(t *testing.T) map[string]*ast.File {
 	err := filepath.WalkDir("..", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
-		case entry.Name() == "node_modules" || entry.Name() == ".git":
+		case entry.IsDir() && (entry.Name() == "node_modules" || entry.Name() == ".git"):
 			return filepath.SkipDir
 		case strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go"):
 			files[filepath.ToSlash(name)[len("../"):]], err = parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)

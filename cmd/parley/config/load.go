@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -64,11 +65,15 @@ func parse(path string, text []byte, authOnly bool) (*Config, error) {
 	if ast.Walk(f, body); f.faults != nil {
 		return nil, errors.Join(f.faults...)
 	}
+	root := place{file: f, node: body, line: 1}
+	if root.fit(reflect.TypeFor[Config]()); f.faults != nil {
+		return nil, errors.Join(f.faults...)
+	}
 	c := &Config{Listen: "127.0.0.1:8080", Database: "parley.db", Limits: chat.DefaultLimits(), Dir: filepath.Dir(path)}
 	if err := yaml.NodeToValue(body, c, yaml.DisallowUnknownField()); err != nil {
 		return nil, f.explain(err)
 	}
-	if check(c, place{file: f, node: body, line: 1}); f.faults != nil {
+	if check(c, root); f.faults != nil {
 		return nil, errors.Join(f.faults...)
 	}
 	if !strings.Contains(c.Database, "://") && !filepath.IsAbs(c.Database) {
@@ -90,7 +95,11 @@ func (f *file) fail(line int, format string, args ...any) {
 func (f *file) explain(err error) error {
 	var located yaml.Error
 	if errors.As(err, &located) && located.GetToken() != nil {
-		return fmt.Errorf("%s:%d: %s", f.path, located.GetToken().Position.Line, located.GetMessage())
+		message := located.GetMessage()
+		if strings.Contains(message, "alias") {
+			message = "an alias has no anchor; quote a value that begins with *"
+		}
+		return fmt.Errorf("%s:%d: %s", f.path, located.GetToken().Position.Line, message)
 	}
 	return fmt.Errorf("%s: %w", f.path, err)
 }

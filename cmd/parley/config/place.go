@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"slices"
@@ -41,7 +42,7 @@ func (p place) item(i int) place {
 }
 
 func (p place) fail(format string, args ...any) {
-	p.file.fail(p.line, "%s %s", p.path, fmt.Sprintf(format, args...))
+	p.file.fail(p.line, "%s %s", cmp.Or(p.path, "the file"), fmt.Sprintf(format, args...))
 }
 
 func (p place) require(value string) {
