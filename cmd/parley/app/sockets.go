@@ -1,5 +1,12 @@
 package app
 
-import "context"
+import (
+	"context"
 
-func (a *App) wireSockets(context.Context) error { return nil }
+	"github.com/parley/parley/edges/im"
+)
+
+func (a *App) wireSockets(context.Context) error {
+	im.Mount(a.private, a.core)
+	return nil
+}
