@@ -10,12 +10,13 @@ import (
 
 // A write is one change as rows, waiting for the committer.
 type write struct {
-	held   held
-	rows   []row
-	spend  []chat.Spend
-	bytes  int
-	queued time.Time
-	done   func(error)
+	held    held
+	rows    []row
+	spend   []chat.Spend
+	tallies []*tally
+	bytes   int
+	queued  time.Time
+	done    func(error)
 }
 
 type row struct {
@@ -49,6 +50,7 @@ func rowsOf(c *chat.Change) *write {
 	}
 	for _, run := range c.Runs {
 		w.addRun(run, shard, c)
+		w.addTallies(run, c.Entries)
 	}
 	for _, a := range c.Approvals {
 		w.add(putApproval, a.ID, tenant, ref, c.Key.ID, shard, a.Requester, a.Approvers, a.ExpiresAt.UnixMicro(), a.State, encode(a))
@@ -138,6 +140,7 @@ type batch struct {
 func batchOf(writes []*write) *batch {
 	b := &batch{rows: make([][][]any, len(statements)), epochs: map[held]struct{}{}}
 	var spend []chat.Spend
+	var tallies []*tally
 	for _, w := range writes {
 		if w.held.epoch != 0 {
 			b.epochs[w.held] = struct{}{}
@@ -145,9 +148,10 @@ func batchOf(writes []*write) *batch {
 		for _, r := range w.rows {
 			b.rows[r.statement.order] = append(b.rows[r.statement.order], r.values)
 		}
-		spend = append(spend, w.spend...)
+		spend, tallies = append(spend, w.spend...), append(tallies, w.tallies...)
 	}
 	b.addSpend(spend)
+	b.addStats(tallies)
 	return b
 }
 
@@ -163,12 +167,8 @@ func (b *batch) addSpend(all []chat.Spend) {
 		for all = all[1:]; len(all) > 0 && order(s, all[0]) == 0; all = all[1:] {
 			s.ModelCalls, s.Usage = s.ModelCalls+all[0].ModelCalls, s.Plus(all[0].Usage)
 		}
-		var cost any
-		if s.CostUSD != nil {
-			cost = *s.CostUSD
-		}
 		b.rows[addSpend.order] = append(b.rows[addSpend.order], []any{
-			s.Tenant, s.Day, s.UserID, s.AgentCode, s.Model, s.ModelCalls, s.InputTokens, s.OutputTokens, s.CacheReadTokens, s.CacheWriteTokens, cost,
+			s.Tenant, s.Day, s.UserID, s.AgentCode, s.Model, s.ModelCalls, s.InputTokens, s.OutputTokens, s.CacheReadTokens, s.CacheWriteTokens, costOf(s.Usage),
 		})
 	}
 }

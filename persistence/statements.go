@@ -57,6 +57,9 @@ var (
 		cache_read_tokens = spend.cache_read_tokens + excluded.cache_read_tokens,
 		cache_write_tokens = spend.cache_write_tokens + excluded.cache_write_tokens,
 		cost_usd = coalesce(spend.cost_usd + excluded.cost_usd, spend.cost_usd, excluded.cost_usd)`)
+	addStats = insert("stats", "tenant text, slot bigint, agent text, source text, writer bigint, cost_usd float8, "+eachCounter("# bigint"),
+		"ON CONFLICT (tenant, slot, agent, source, writer) DO UPDATE SET "+eachCounter("# = stats.# + excluded.#")+
+			", cost_usd = coalesce(stats.cost_usd + excluded.cost_usd, stats.cost_usd, excluded.cost_usd)")
 
 	markRead     = declare("UPDATE members SET read_seq = $1 WHERE ref = $2 AND user_id = $3 AND read_seq < $1")
 	removeMember = declare("DELETE FROM members WHERE ref = $1 AND user_id = $2")

@@ -48,6 +48,8 @@ type Reader interface {
 	Runs(ctx context.Context, query RunQuery) (runs []*Run, total int, err error)
 	Audit(ctx context.Context, query AuditQuery) (records []Audit, total int, err error)
 	Usage(ctx context.Context, query UsageQuery) ([]Spend, error)
+	// Stats returns one sum for each step of the query.
+	Stats(ctx context.Context, query StatsQuery) ([]Stats, error)
 	// Instructions returns the text with the digest that a run holds.
 	Instructions(ctx context.Context, digest string) (string, error)
 }

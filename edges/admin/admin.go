@@ -22,6 +22,7 @@ func Mount(router chi.Router, core *api.Core, recall telemetry.Recall) {
 	runs := router.With(Needs(chat.PermRunAdmin))
 	runs.Get("/api/admin/agent-runs", e.JSON(e.runs))
 	runs.Get("/api/admin/agent-runs/{runId}", e.JSON(e.run))
+	runs.Get("/api/admin/run-stats", e.JSON(e.stats))
 	runs.Get("/api/admin/audit", e.JSON(e.audit))
 	runs.Get("/api/admin/usage", e.JSON(e.usage))
 	users := router.With(Needs(chat.PermUserAdmin))

@@ -115,6 +115,25 @@ CREATE TABLE spend (
   PRIMARY KEY (tenant, day, user_id, agent_code, model)
 ) $CLUSTERED;
 
+-- Sums over five minutes, for charts. The bands count turns by latency.
+CREATE TABLE stats (
+  tenant $TEXT NOT NULL,
+  slot BIGINT NOT NULL,
+  agent $TEXT NOT NULL,
+  source $TEXT NOT NULL,
+  writer BIGINT NOT NULL,
+  cost_usd DOUBLE PRECISION,
+  turns BIGINT NOT NULL,
+  failed BIGINT NOT NULL,
+  input_tokens BIGINT NOT NULL,
+  output_tokens BIGINT NOT NULL,
+  band0 BIGINT NOT NULL, band1 BIGINT NOT NULL, band2 BIGINT NOT NULL, band3 BIGINT NOT NULL, band4 BIGINT NOT NULL,
+  band5 BIGINT NOT NULL, band6 BIGINT NOT NULL, band7 BIGINT NOT NULL, band8 BIGINT NOT NULL, band9 BIGINT NOT NULL,
+  band10 BIGINT NOT NULL, band11 BIGINT NOT NULL, band12 BIGINT NOT NULL, band13 BIGINT NOT NULL, band14 BIGINT NOT NULL,
+  band15 BIGINT NOT NULL, band16 BIGINT NOT NULL,
+  PRIMARY KEY (tenant, slot, agent, source, writer)
+) $CLUSTERED;
+
 CREATE TABLE instructions (digest $TEXT PRIMARY KEY, text $BYTES);
 
 CREATE TABLE users (
