@@ -1,5 +1,16 @@
 package app
 
-import "context"
+import (
+	"context"
 
-func (a *App) wireConsole(context.Context) error { return nil }
+	"github.com/parley/parley/edges/console"
+)
+
+func (a *App) wireConsole(context.Context) error {
+	var signIn *console.SignIn
+	if a.issuer != nil {
+		signIn = &console.SignIn{Issuer: a.issuer, ClientID: a.config.Auth.OIDC.ClientID}
+	}
+	console.Mount(a.public, a.private, a.core, signIn)
+	return nil
+}
