@@ -11,6 +11,8 @@ import (
 	"github.com/parley/parley/testkit/fakemodel"
 )
 
+func TestMain(m *testing.M) { Main(m) }
+
 func TestStatsSumTurnsFailuresAndCost(t *testing.T) {
 	const path = "/api/admin/run-stats"
 	OnBothDatabases(t, func(t *testing.T, w *World) {
