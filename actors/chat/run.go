@@ -68,6 +68,8 @@ type Run struct {
 	FirstPos   int64 `json:"firstPos"`
 	LastPos    int64 `json:"lastPos"`
 	QueuedPos  int64 `json:"queuedPos"` // its place in line
+	// RestoredPos is where the run stood in a backup. It may have gone further, so only a later approval lets it change anything.
+	RestoredPos int64 `json:"restoredPos,omitempty"`
 
 	Gate           *Approval     `json:"gate,omitempty"`     // open while the run is pending
 	InFlight       *Dispatch     `json:"inFlight,omitempty"` // a changing call with no result yet

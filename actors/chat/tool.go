@@ -92,6 +92,8 @@ type Dispatch struct {
 	Changing   bool      `json:"changing,omitempty"`
 	Repeatable bool      `json:"repeatable,omitempty"`
 	At         time.Time `json:"at"`
+	// Again says that the call was dispatched before, and may have acted then.
+	Again bool `json:"again,omitempty"`
 }
 
 // Result is how a call ended.

@@ -18,7 +18,7 @@ var errToolPanicked = errors.New("the tool's adapter panicked")
 // dispatch makes the call, once more if that is safe and its outcome is unknown, and returns its result entry.
 func (p *Pipeline) dispatch(ctx context.Context, run *chat.Run, d *chat.Dispatch, tool *Known) *chat.Entry {
 	output, err := p.invoke(ctx, run, d.Call, tool)
-	mayHaveActed := err != nil && !errors.Is(err, chat.ErrNotSent)
+	mayHaveActed := d.Again || err != nil && !errors.Is(err, chat.ErrNotSent)
 	if err != nil && d.Repeatable && ctx.Err() == nil && !errors.Is(err, errToolPanicked) {
 		output, err = p.invoke(ctx, run, d.Call, tool)
 		mayHaveActed = mayHaveActed || !errors.Is(err, chat.ErrNotSent)

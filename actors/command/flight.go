@@ -27,11 +27,15 @@ type flights struct {
 	closing context.Context
 	close   context.CancelFunc
 	running sync.WaitGroup
+
+	grounded  bool // no more may leave
+	awaited   int  // calls between their dispatch and their stored result
+	allLanded chan struct{}
 }
 
 // Start must be called once before any turn runs.
 func (p *Pipeline) Start() {
-	p.flights.byCall = map[string]*flight{}
+	p.flights.byCall, p.flights.allLanded = map[string]*flight{}, make(chan struct{}, 1)
 	p.flights.closing, p.flights.close = context.WithCancel(context.Background())
 }
 
@@ -41,9 +45,43 @@ func (p *Pipeline) Close() {
 	p.flights.running.Wait()
 }
 
-func (p *Pipeline) change(ctx context.Context, s *Session, call chat.Call, tool *Known) error {
-	dispatch := &chat.Dispatch{Call: call, Changing: true, Repeatable: tool.Idempotent, At: chat.Now()}
+// Land starts no more changing calls: their turns wait to be stopped, and the next process makes them.
+// It returns once the results of those in flight are stored, or ctx is done.
+func (p *Pipeline) Land(ctx context.Context) {
+	p.flights.mu.Lock()
+	p.flights.grounded = true
+	p.flights.mu.Unlock()
+	p.flights.count(0)
+	select {
+	case <-p.flights.allLanded:
+	case <-ctx.Done():
+	}
+}
+
+// count keeps the number of calls that Land waits for. It refuses one more once they are grounded.
+func (f *flights) count(change int) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.grounded && change > 0 {
+		return false
+	}
+	if f.awaited += change; f.grounded && f.awaited == 0 {
+		select {
+		case f.allLanded <- struct{}{}:
+		default:
+		}
+	}
+	return true
+}
+
+func (p *Pipeline) change(ctx context.Context, s *Session, call *openCall, tool *Known) error {
+	if !p.flights.count(1) {
+		<-ctx.Done()
+		return context.Cause(ctx)
+	}
+	dispatch := &chat.Dispatch{Call: call.Call, Changing: true, Repeatable: tool.Idempotent, Again: call.dispatched != nil, At: chat.Now()}
 	if err := s.Record(ctx, &chat.Entry{Dispatch: dispatch}); err != nil {
+		p.flights.count(-1)
 		return err
 	}
 	f := &flight{landed: make(chan struct{}), recorded: make(chan bool, 1)}
@@ -55,6 +93,7 @@ func (p *Pipeline) change(ctx context.Context, s *Session, call chat.Call, tool 
 }
 
 func (p *Pipeline) fly(f *flight, run *chat.Run, dispatch *chat.Dispatch, tool *Known) {
+	defer p.flights.count(-1)
 	f.entry = *p.dispatch(p.flights.closing, run, dispatch, tool)
 	close(f.landed)
 	recorded := false

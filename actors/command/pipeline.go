@@ -76,7 +76,7 @@ func (p *Pipeline) Advance(ctx context.Context, s *Session) (*chat.Approval, err
 	case s.mustAsk(next, tool):
 		return s.gate(next, tool), nil
 	case tool.Risk != chat.RiskRead:
-		return nil, p.change(ctx, s, next.Call, tool)
+		return nil, p.change(ctx, s, next, tool)
 	default:
 		return nil, p.read(ctx, s)
 	}
@@ -110,7 +110,8 @@ func (p *Pipeline) check(s *Session, call *openCall) (*Known, *chat.Result) {
 }
 
 func (s *Session) mustAsk(call *openCall, tool *Known) bool {
-	return (tool.Gated || s.uncertain[tool.Name]) && !call.approved && call.dispatched == nil
+	restored := s.Run.RestoredPos > 0 && tool.Risk != chat.RiskRead
+	return (tool.Gated || s.uncertain[tool.Name] || restored) && call.approvedAt <= s.Run.RestoredPos && call.dispatched == nil
 }
 
 func (s *Session) gate(call *openCall, tool *Known) *chat.Approval {

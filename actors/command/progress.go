@@ -13,7 +13,7 @@ type Progress struct {
 
 type openCall struct {
 	chat.Call
-	approved   bool
+	approvedAt int64 // the position of the approval, if any
 	dispatched *chat.Dispatch
 }
 
@@ -25,7 +25,7 @@ func (p *Progress) Apply(e *chat.Entry) {
 	for i, call := range p.open {
 		switch {
 		case e.Decided != nil && e.Decided.Call.ID == call.ID && e.Decided.State == chat.ApprovalApproved:
-			call.approved = true
+			call.approvedAt = e.Pos
 			if e.Decided.EditedInput != nil {
 				call.Input = e.Decided.EditedInput
 			}

@@ -15,6 +15,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/parley/parley/actors/agent"
 	"github.com/parley/parley/actors/chat"
@@ -29,6 +30,8 @@ type Env struct {
 	Publisher Publisher
 	Announce  []chat.Announcer
 	Observe   chat.Observer
+	// Retention is how long a run is kept after it ends, or zero for ever.
+	Retention time.Duration
 
 	Slots Slots
 	// Work counts the goroutines of loads and turns, for the node to wait on.

@@ -64,7 +64,10 @@ func (s *state) releaseSlot() {
 // step stores the running turn's next entry.
 func (s *state) step(entry *chat.Entry) {
 	run := s.running
-	run.Crashes, run.Worked, s.since = 0, run.Worked+s.now.Sub(s.since), s.now
+	run.Worked, s.since = run.Worked+s.now.Sub(s.since), s.now
+	if entry.Dispatch == nil { // a call that is only started again is no progress
+		run.Crashes = 0
+	}
 	if entry.Streamed {
 		s.draft.moveTo(entry)
 	}
@@ -144,6 +147,9 @@ func (s *state) stop(run *chat.Run, reason *chat.Error, by *chat.Principal) {
 func (s *state) retry(run *chat.Run) {
 	if run.Status != chat.Failed || !run.Error.Retryable {
 		return
+	}
+	if s.env.Retention > 0 && s.now.Sub(run.CompletedAt) > s.env.Retention {
+		return // it may be pruned at any moment
 	}
 	s.change.Withdrawn = append(s.change.Withdrawn, run.LastPos)
 	run.Retries, run.RetriedAt = run.Retries+1, s.now

@@ -42,9 +42,7 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	a.log.Info("shutting down", "running_turns", a.env.Slots.Running())
 	a.core.Turns.Drain()
 	stopIntake()
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), a.config.Limits.ShutdownGrace)
-	defer cancel()
-	a.placement.Stop(grace)
+	a.stopTurns()
 	stopBackground()
 	a.env.Work.Wait()
 
@@ -59,6 +57,28 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	<-served
 	return err
+}
+
+// stopTurns gives running turns the grace period. Changing tools that are in flight
+// at its end get as long again: the next process could only call their outcomes unknown.
+func (a *App) stopTurns() {
+	grace := a.config.Limits.ShutdownGrace
+	overtime, cancel := context.WithTimeout(context.Background(), 2*grace)
+	defer cancel()
+	turnsMayRun, stop := context.WithCancel(overtime)
+	defer stop()
+	var stopping sync.WaitGroup
+	stopping.Go(func() {
+		a.placement.Stop(turnsMayRun)
+		stop()
+	})
+	select {
+	case <-turnsMayRun.Done():
+	case <-time.After(grace):
+	}
+	a.runner.Tools.Land(overtime)
+	stop()
+	stopping.Wait()
 }
 
 // run starts the loops, and returns what stops them and waits.
