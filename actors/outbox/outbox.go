@@ -15,9 +15,11 @@ import (
 	"github.com/parley/parley/actors/chat"
 )
 
+// AtOnce is the most parcels on their way to one destination.
+const AtOnce = 16
+
 const (
 	batch       = 64
-	atOnce      = 16
 	pollEvery   = time.Second
 	sendTimeout = 2 * time.Minute
 	longestWait = time.Hour
@@ -66,6 +68,14 @@ type route struct {
 // Route adds a destination. It must be called before Run.
 func (o *Outbox) Route(destination string, courier Courier) {
 	o.routes = append(o.routes, &route{destination, courier, make(chan struct{}, 1)})
+}
+
+// Destinations lists those that have a route.
+func (o *Outbox) Destinations() (all []string) {
+	for _, r := range o.routes {
+		all = append(all, r.destination)
+	}
+	return all
 }
 
 // Observe is a chat.Observer: it looks for parcels at once after an entry that may have some.
@@ -120,7 +130,7 @@ func (o *Outbox) deliver(ctx context.Context, r *route, parcels []chat.Parcel) i
 		mu       sync.Mutex
 		finished []string
 		senders  sync.WaitGroup
-		slots    = make(chan struct{}, atOnce)
+		slots    = make(chan struct{}, AtOnce)
 	)
 	for _, parcel := range parcels {
 		slots <- struct{}{}
@@ -151,7 +161,7 @@ func (o *Outbox) attempt(ctx context.Context, r *route, parcel chat.Parcel) (fin
 		return true
 	}
 	log := o.Log.With("destination", r.destination, "parcel", parcel.ID, "attempts", parcel.Attempts+1, "error", err)
-	if errors.Is(err, ErrUndeliverable) || time.Since(parcel.CreatedAt) > giveUpAfter {
+	if errors.Is(err, ErrUndeliverable) || ctx.Err() == nil && time.Since(parcel.CreatedAt) > giveUpAfter {
 		log.Error("a delivery was given up")
 		return true
 	}
@@ -161,9 +171,12 @@ func (o *Outbox) attempt(ctx context.Context, r *route, parcel chat.Parcel) (fin
 	if asked {
 		wait = min(longestWait, later.Wait)
 	}
-	if later.Planned {
+	switch {
+	case later.Planned:
 		defer time.AfterFunc(wait, r.wake)
-	} else if ctx.Err() == nil {
+	case ctx.Err() != nil && !asked:
+		wait = 0 // the node is stopping, which is no fault of the receiver
+	default:
 		parcel.Attempts++
 		log.Warn("a delivery failed and will be retried", "in", wait)
 	}
