@@ -72,13 +72,25 @@ func (t *Turns) Watch(ctx context.Context, by *chat.Principal, conversationID in
 	case after.Pos > w.Snapshot.Pos:
 		err = errCursorAhead
 	default:
-		w.Cursor = *after
+		w.Cursor, err = *after, t.stillKept(ctx, w.Snapshot, *after)
 	}
 	if err != nil {
 		w.Close()
 		return nil, err
 	}
 	return w, nil
+}
+
+// stillKept refuses a cursor whose next entry was pruned, rather than skip what the client missed.
+func (t *Turns) stillKept(ctx context.Context, snapshot *chat.Snapshot, cursor chat.Cursor) error {
+	if cursor.Pos == snapshot.Pos {
+		return nil
+	}
+	next, err := t.parts.Store.Entries(ctx, snapshot.Conversation.Ref, chat.EntryQuery{After: cursor.Pos, Through: cursor.Pos + 1, Limit: 1})
+	if err == nil && len(next) == 0 {
+		return chat.ErrPruned
+	}
+	return err
 }
 
 func (t *Turns) rewind(ctx context.Context, w *Watch, afterSeq *int64) error {

@@ -41,6 +41,7 @@ var (
 	ErrBusy         = &Error{Status: http.StatusConflict, Code: "conversation_busy", Message: "the conversation is running another turn", Retryable: true}
 	ErrDeleted      = &Error{Status: http.StatusGone, Code: "conversation_deleted", Message: "the conversation was deleted"}
 	ErrExpired      = &Error{Status: http.StatusGone, Code: "expired", Message: "the approval expired before anyone decided"}
+	ErrPruned       = &Error{Status: http.StatusGone, Code: "cursor_expired", Message: "what follows the cursor is older than retention.messages; subscribe again without it"}
 	ErrTooLarge     = &Error{Status: http.StatusRequestEntityTooLarge, Code: "too_large", Message: "the request is too large"}
 	ErrLimit        = &Error{Status: http.StatusTooManyRequests, Code: "limit_exceeded", Message: "a limit was reached", Retryable: true}
 	ErrInternal     = &Error{Status: http.StatusInternalServerError, Code: "internal", Message: "internal error"}
