@@ -31,7 +31,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(demoCommand(), initCommand(), checkCommand(), tokenCommand(), chatCommand(), serveCommand(), versionCommand())
+	root.AddCommand(demoCommand(), initCommand(), checkCommand(), tokenCommand(), chatCommand(), serveCommand(), backupCommand(), restoredCommand(), versionCommand())
 	return root
 }
 
