@@ -61,7 +61,7 @@ func (a *Approval) MaySee(p *Principal) bool {
 func (a *Approval) Prompt(withInput bool) ConfirmRequired {
 	prompt := ConfirmRequired{
 		ToolID: a.Call.ID, ToolName: a.Call.Name, Description: a.Description,
-		PendingTurnID: a.ID, Risk: a.Risk, ExpiresAt: a.ExpiresAt,
+		PendingTurnID: a.ID, Risk: a.Risk, ExpiresAt: a.ExpiresAt, Approvers: a.Approvers,
 	}
 	if withInput {
 		prompt.Input = a.Call.Input

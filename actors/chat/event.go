@@ -90,6 +90,8 @@ type ToolResult struct {
 	ToolID  string          `json:"toolId"`
 	Result  json.RawMessage `json:"result,omitempty"`
 	Success bool            `json:"success"`
+	// ToolName is for protocols that must name a refused call, which has no tool_start.
+	ToolName string `json:"-"`
 }
 
 // ConfirmRequired is the data of confirm_required.
@@ -101,6 +103,8 @@ type ConfirmRequired struct {
 	PendingTurnID string          `json:"pendingTurnId"`
 	Risk          Risk            `json:"risk"`
 	ExpiresAt     time.Time       `json:"expiresAt"`
+	// Approvers is the permission of the second person, if one is needed.
+	Approvers string `json:"-"`
 }
 
 // Warning is the data of warning.
@@ -154,6 +158,8 @@ type ApprovalDecided struct {
 	State         string `json:"status"`
 	Confirmed     bool   `json:"confirmed"`
 	DecidedBy     string `json:"decidedBy,omitempty"`
+	// Input is for protocols that must show the call in a replay, which leaves out its gate.
+	Input json.RawMessage `json:"-"`
 }
 
 // Presence is the data of typing and read.

@@ -133,10 +133,14 @@ func (r *rendering) text() {
 func (r *rendering) tools() {
 	e := r.entry
 	if a := e.Decided; a != nil && r.reach(partDecided) {
-		r.add(EventApprovalDecided, ApprovalDecided{
+		decided := ApprovalDecided{
 			PendingTurnID: a.ID, ToolID: a.Call.ID, ToolName: a.Call.Name,
 			State: a.State, Confirmed: a.State == ApprovalApproved, DecidedBy: a.DecidedBy,
-		})
+		}
+		if r.private {
+			decided.Input = a.Call.Input
+		}
+		r.add(EventApprovalDecided, decided)
 	}
 	if e.Dispatch != nil && r.reach(partDispatch) {
 		start := ToolStart{ToolID: e.Dispatch.Call.ID, ToolName: e.Dispatch.Call.Name}
@@ -146,7 +150,7 @@ func (r *rendering) tools() {
 		r.add(EventToolStart, start)
 	}
 	if e.Result != nil && r.reach(partResult) {
-		result := ToolResult{ToolID: e.Result.CallID, Success: e.Result.Success}
+		result := ToolResult{ToolID: e.Result.CallID, Success: e.Result.Success, ToolName: e.Result.Name}
 		if r.private {
 			result.Result = e.Result.Value
 		}
