@@ -3,13 +3,15 @@ package chat
 import (
 	"context"
 	"encoding/json"
+	"sync"
 	"time"
 )
 
 // Provider speaks one model server's protocol.
 type Provider interface {
-	// Complete makes one request and never retries. It calls emit after every
-	// read from the server, with or without text. Failures are *ModelError.
+	// Complete asks once and never retries, except to reword a request whose form was refused.
+	// It calls emit after every read from the server, with or without text. Failures are
+	// *ModelError. One that comes after the server began to answer has a Completion too, for its usage.
 	Complete(ctx context.Context, prompt *Prompt, emit func(Piece)) (*Completion, error)
 }
 
@@ -20,7 +22,7 @@ type Model struct {
 	ProviderName  string
 	Provider      Provider
 	ContextTokens int
-	OutputTokens  int
+	OutputTokens  int // 0 leaves the limit to the server
 	Price         *Price
 	Fallback      *Model
 }
@@ -47,6 +49,33 @@ type Prompt struct {
 	Tools    []*ToolOffer    `json:"-"`
 }
 
+// Question is the index of the message that the turn answers. What follows it is the turn's own work.
+func (p *Prompt) Question() int {
+	i := len(p.Messages) - 1
+	for i > 0 && p.Messages[i].Role != RoleUser {
+		i--
+	}
+	return i
+}
+
+// Bytes is the size of the prompt's texts.
+func (p *Prompt) Bytes() int {
+	size := len(p.System)
+	for _, offer := range p.Tools {
+		size += len(offer.Name) + len(offer.Description) + len(offer.Schema)
+	}
+	for i := range p.Messages {
+		m := &p.Messages[i]
+		if size += len(m.Text) + len(m.Thinking); m.From != nil {
+			size += len(m.From.State)
+		}
+		for _, call := range m.Calls {
+			size += len(call.ID) + len(call.Name) + len(call.Input) + len(call.State)
+		}
+	}
+	return size
+}
+
 // The roles of a PromptMessage.
 const (
 	RoleUser      = "user"
@@ -61,8 +90,8 @@ type PromptMessage struct {
 	Calls  []Call `json:"calls,omitempty"`
 	CallID string `json:"callId,omitempty"`
 	Failed bool   `json:"failed,omitempty"`
-	// From is the call that wrote an assistant message. Its State, and that of
-	// the Calls, may go back only to the model of the same Name.
+	// From is the call that wrote an assistant message. It, Thinking and the
+	// Calls' State are set only in a prompt for the model that made that call.
 	From     *ModelCall `json:"-"`
 	Thinking string     `json:"-"`
 }
@@ -72,6 +101,18 @@ type ToolOffer struct {
 	Name        string
 	Description string
 	Schema      json.RawMessage
+
+	encoded sync.Map // by protocol
+}
+
+// Encoded is the offer as JSON in a protocol's form, made once.
+func (o *ToolOffer) Encoded(protocol string, form func(*ToolOffer) any) []byte {
+	if ready, ok := o.encoded.Load(protocol); ok {
+		return ready.([]byte)
+	}
+	encoded, _ := json.Marshal(form(o)) // the catalog has parsed the schema
+	o.encoded.Store(protocol, encoded)
+	return encoded
 }
 
 // Piece is what one read from the model held. Its strings are valid UTF-8.
@@ -84,6 +125,7 @@ type Piece struct {
 // Why a model stopped.
 const (
 	FinishStop     = "stop"
+	FinishCalls    = "tool_calls"
 	FinishLength   = "length"
 	FinishFiltered = "content_filter"
 )
@@ -119,6 +161,9 @@ var (
 	ErrModelRateLimited = &Error{Code: "model_rate_limited", Message: "the model server is limiting requests", Retryable: true}
 	ErrModelSilent      = &Error{Code: "model_timeout", Message: "the model was silent for longer than limits.model_silence", Retryable: true}
 	ErrModelAuth        = &Error{Code: "model_auth", Message: "the model server refused Parley's credentials"}
+	ErrModelQuota       = &Error{Code: "model_quota", Message: "the account at the model server is out of credit"}
+	ErrModelNotFound    = &Error{Code: "model_not_found", Message: "the model server has no such model, or base_url is wrong"}
+	ErrModelFiltered    = &Error{Code: "content_filtered", Message: "the model server's content filter refused the request"}
 	ErrModelRejected    = &Error{Code: "model_rejected", Message: "the model server rejected the request"}
 	ErrContextTooLong   = &Error{Code: "context_too_long", Message: "the message does not fit in the model's context"}
 )

@@ -3,8 +3,8 @@ package models
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
-	"strings"
 	"sync"
 	"time"
 
@@ -12,10 +12,16 @@ import (
 )
 
 const (
-	readSize = 16 << 10
 	// A read that returns less than this has very likely emptied the socket.
 	shortRead = 2 << 10
+	// A stream trades its large buffer for a small one after this many short reads.
+	slowAfter = 4
 	maxLine   = 16 << 20
+)
+
+var (
+	errCut      = errors.New("the connection broke")
+	errLongLine = errors.New("an event is too long")
 )
 
 // Gathered is the text of one read. It goes out as one piece.
@@ -23,52 +29,92 @@ type Gathered struct {
 	Text, Thinking []byte
 }
 
-type reader struct {
-	buffer [readSize]byte
-	Gathered
+// take returns the text so far. Until the last piece it keeps a character that the next event may complete.
+func (g *Gathered) take(last bool) chat.Piece {
+	take := func(text *[]byte) string {
+		whole := len(*text)
+		if !last {
+			whole = wholeCharacters(*text)
+		}
+		taken := Valid((*text)[:whole])
+		*text = append((*text)[:0], (*text)[whole:]...)
+		return taken
+	}
+	return chat.Piece{Text: take(&g.Text), Thinking: take(&g.Thinking)}
 }
 
-var readers = sync.Pool{New: func() any { return new(reader) }}
+type buffers struct {
+	read [16 << 10]byte
+	text [1 << 10]byte
+}
 
-// ReadStream passes each data line of a server-sent event stream to decode, until
-// that reports the end or the stream has no more. The line is valid only during the call.
-func ReadStream(body io.ReadCloser, emit func(chat.Piece), decode func(data []byte, into *Gathered) (end bool, err error)) error {
-	r := readers.Get().(*reader)
-	defer readers.Put(r)
-	for pending := r.buffer[:0]; ; {
+var pool = sync.Pool{New: func() any { return new(buffers) }}
+
+// ReadStream passes each data line of a server-sent event stream to the decoder, until that reports the end or the stream has no more.
+func ReadStream(body io.ReadCloser, decoder Decoder, emit func(chat.Piece)) error {
+	pooled := pool.Get().(*buffers)
+	release := func() {
+		if pooled != nil {
+			pool.Put(pooled)
+			pooled = nil
+		}
+	}
+	defer release()
+	pending, gathered, shortReads := pooled.read[:0], &Gathered{Text: pooled.text[:0]}, 0
+	for {
+		if len(pending) > maxLine {
+			return errLongLine
+		}
 		if len(pending) == cap(pending) {
-			if len(pending) > maxLine {
-				return errors.New("a line of the stream is too long")
-			}
 			pending = append(pending, 0)[:len(pending)]
 		}
 		n, readErr := body.Read(pending[len(pending):cap(pending)])
-		all := pending[:len(pending)+n]
-		whole := len(all)
-		if !errors.Is(readErr, io.EOF) {
-			whole = 0
-			if last := bytes.LastIndexByte(all[len(pending):], '\n'); last >= 0 {
-				whole = len(pending) + last + 1
-			}
+		all, eof := pending[:len(pending)+n], errors.Is(readErr, io.EOF)
+		whole := 0
+		if last := bytes.LastIndexByte(all[len(pending):], '\n'); eof {
+			whole = len(all)
+		} else if last >= 0 {
+			whole = len(pending) + last + 1
 		}
-		r.Text, r.Thinking = r.Text[:0], r.Thinking[:0]
-		end, err := decodeLines(all[:whole], &r.Gathered, decode)
+		end, err := decodeLines(all[:whole], decoder, gathered)
 		over := end || err != nil || readErr != nil
-		emit(chat.Piece{Text: valid(r.Text), Thinking: valid(r.Thinking), Drained: !over && n < shortRead})
+		piece := gathered.take(over)
+		piece.Drained = !over && n < shortRead
+		emit(piece)
 		switch {
 		case end && readErr == nil:
 			drain(body)
 			return err
-		case err != nil || end || errors.Is(readErr, io.EOF):
+		case err != nil || end || eof:
 			return err
 		case readErr != nil:
-			return readErr
+			return fmt.Errorf("%w: %w", errCut, readErr)
 		case whole > 0:
-			pending = all[:copy(all, all[whole:])]
-		default:
-			pending = all
+			all = all[:copy(all, all[whole:])]
+		}
+		if pending = all; piece.Drained {
+			if shortReads++; shortReads == slowAfter {
+				pending, gathered.Text = append(make([]byte, 0, 2*shortRead), pending...), bytes.Clone(gathered.Text)
+				release()
+			}
 		}
 	}
+}
+
+// readWhole reads the reply of a server that does not stream, or says that it does not.
+func readWhole(body io.ReadCloser, decoder Decoder, emit func(chat.Piece)) error {
+	text, err := io.ReadAll(io.LimitReader(body, maxLine))
+	if err != nil {
+		return err
+	}
+	var gathered Gathered
+	if text = bytes.TrimSpace(text); bytes.HasPrefix(text, []byte("{")) {
+		_, err = decoder.Decode(text, &gathered)
+	} else {
+		_, err = decodeLines(text, decoder, &gathered)
+	}
+	emit(gathered.take(true))
+	return err
 }
 
 // drain reads to the end of the response, without which its connection is not used again.
@@ -78,15 +124,18 @@ func drain(body io.ReadCloser) {
 	_, _ = io.Copy(io.Discard, body)
 }
 
-func decodeLines(lines []byte, into *Gathered, decode func([]byte, *Gathered) (bool, error)) (end bool, err error) {
+func decodeLines(lines []byte, decoder Decoder, into *Gathered) (end bool, err error) {
 	for line := range bytes.Lines(lines) {
 		if data, ok := bytes.CutPrefix(line, []byte("data:")); ok {
-			if end, err = decode(bytes.TrimSpace(data), into); end || err != nil {
-				break
+			if data = bytes.TrimSpace(data); len(data) > 0 {
+				end, err = decoder.Decode(data, into)
 			}
+		} else if data, ok := bytes.CutPrefix(line, []byte("error:")); ok { // llama.cpp
+			err = Reported(bytes.TrimSpace(data))
+		}
+		if end || err != nil {
+			break
 		}
 	}
 	return end, err
 }
-
-func valid(text []byte) string { return strings.ToValidUTF8(string(text), "\uFFFD") }

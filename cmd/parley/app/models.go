@@ -9,6 +9,7 @@ import (
 	"github.com/parley/parley/actors/chat"
 	"github.com/parley/parley/cmd/parley/config"
 	"github.com/parley/parley/edges/models"
+	"github.com/parley/parley/edges/models/anthropic"
 	"github.com/parley/parley/edges/models/openai"
 )
 
@@ -16,12 +17,12 @@ func buildModels(cfg *config.Config, standIns map[string]chat.Provider) (built m
 	client := models.NewClient()
 	built = map[string]*chat.Model{}
 	for name, m := range cfg.Models {
-		model := &chat.Model{Name: name, ID: m.Model, ProviderName: m.Provider, ContextTokens: m.ContextTokens, Provider: standIns[name]}
+		model := &chat.Model{Name: name, ID: m.Model, ProviderName: m.Provider, ContextTokens: m.ContextTokens, OutputTokens: m.OutputTokens, Provider: standIns[name]}
 		if model.Provider == nil {
-			model.Provider = openai.New(client, models.Settings{BaseURL: m.BaseURL, APIKey: m.APIKey, Model: m.Model})
+			model.Provider = providerOf(client, m)
 		}
 		if p := m.Price; p != nil {
-			model.Price = &chat.Price{Input: p.Input, Output: p.Output, CacheRead: p.Input, CacheWrite: p.Input}
+			model.Price = &chat.Price{Input: p.Input, Output: p.Output, CacheRead: *p.CacheRead, CacheWrite: *p.CacheWrite}
 		}
 		built[name] = model
 	}
@@ -29,6 +30,17 @@ func buildModels(cfg *config.Config, standIns map[string]chat.Provider) (built m
 		built[name].Fallback = built[m.Fallback]
 	}
 	return built, client.Close
+}
+
+func providerOf(client *models.Client, m *config.Model) chat.Provider {
+	settings := models.Settings{
+		BaseURL: m.BaseURL, APIKey: m.APIKey, Model: m.Model,
+		Temperature: m.Temperature, OutputTokens: m.OutputTokens, Headers: m.Headers, Body: m.Body,
+	}
+	if m.Provider == config.ProviderAnthropic {
+		return anthropic.New(client, settings)
+	}
+	return openai.New(client, settings)
 }
 
 func checkModels(cfg *config.Config) (checks []check) {
