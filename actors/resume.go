@@ -41,7 +41,7 @@ func (t *Turns) ResumeTurn(ctx context.Context, by *chat.Principal, d Decision, 
 	}
 	decide := &chat.Decide{ApprovalID: approval.ID, Confirmed: *d.Confirmed, ToolID: d.ToolID, Reason: d.Reason}
 	if input := present(d.Input); input != nil && decide.Confirmed && approval.MayDecide(by) {
-		if decide.Input, err = t.edited(approval, input); err != nil {
+		if decide.Input, err = t.edited(ctx, approval, input); err != nil {
 			return nil, chat.ErrInvalid.Withf("the new input is not valid: %v", err)
 		}
 	}
@@ -49,7 +49,7 @@ func (t *Turns) ResumeTurn(ctx context.Context, by *chat.Principal, d Decision, 
 }
 
 // edited returns the checked input, or nil if it is the one that was shown.
-func (t *Turns) edited(approval *chat.Approval, input json.RawMessage) (json.RawMessage, error) {
+func (t *Turns) edited(ctx context.Context, approval *chat.Approval, input json.RawMessage) (json.RawMessage, error) {
 	input, err := command.Canonical(input)
 	if err != nil {
 		return nil, err
@@ -57,7 +57,7 @@ func (t *Turns) edited(approval *chat.Approval, input json.RawMessage) (json.Raw
 	if bytes.Equal(input, approval.Call.Input) {
 		return nil, nil
 	}
-	tool := t.parts.Catalog.Find(approval.Call.Name)
+	tool := t.parts.Catalog.AwaitTool(ctx, approval.Call.Name)
 	if tool == nil {
 		return nil, errors.New("the tool is not available")
 	}

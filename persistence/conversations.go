@@ -79,6 +79,8 @@ func (s *Store) Conversations(ctx context.Context, q chat.ConversationQuery) (li
 		mine := s.reads.NewSelect().TableExpr("members m").Where("m.tenant = ? AND m.user_id = ?", q.Tenant, q.UserID)
 		if q.Type != "" {
 			mine.Where("(SELECT type FROM conversations c WHERE c.ref = m.ref) = ?", q.Type)
+		} else if q.ID == 0 {
+			mine.Where("(SELECT type FROM conversations c WHERE c.ref = m.ref) <> ?", chat.TypeCall)
 		}
 		if q.ID != 0 {
 			mine.Where("m.ref = (SELECT ref FROM conversations WHERE tenant = ? AND id = ?)", q.Tenant, q.ID)

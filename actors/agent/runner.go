@@ -55,7 +55,7 @@ type turn struct {
 // run was not ended: ctx is done, or storage failed.
 func (r *Runner) Run(ctx context.Context, job Job) (*chat.Entry, error) {
 	t := &turn{Runner: r, journal: job.Journal, entries: job.Entries}
-	t.Session = command.Session{Run: job.Run, Agent: r.Agents.ByCode[job.Run.Agent], Record: t.record}
+	t.Session = command.Session{Run: job.Run, Agent: r.Agents.ByCode[job.Run.Agent], Agents: r.Agents, Record: t.record}
 	for _, entry := range job.Entries {
 		if entry.RunID == job.Run.ID {
 			t.apply(entry)
@@ -63,6 +63,7 @@ func (r *Runner) Run(ctx context.Context, job Job) (*chat.Entry, error) {
 	}
 	timed, cancel := context.WithTimeoutCause(ctx, r.Limits.TurnTime-job.Run.Worked, chat.ErrTurnTimeout)
 	defer cancel()
+	r.Tools.AwaitOffers(timed, t.Agent)
 	last, err := t.loop(timed)
 	if err != nil && errors.Is(context.Cause(timed), chat.ErrTurnTimeout) {
 		return Failure(chat.ErrTurnTimeout), nil

@@ -34,6 +34,8 @@ func (k Key) Shard() int {
 const (
 	TypeBot   = "bot"
 	TypeGroup = "group"
+	// TypeCall holds one direct call of a tool. It is in nobody's list.
+	TypeCall = "call"
 )
 
 // Conversation is a conversation's settings. A change makes a new value.

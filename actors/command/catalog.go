@@ -1,8 +1,6 @@
 package command
 
 import (
-	"encoding/json"
-	"fmt"
 	"log/slog"
 	"regexp"
 	"slices"
@@ -17,6 +15,7 @@ import (
 // Catalog is every tool of every source, kept current as the sources change.
 type Catalog struct {
 	sources []chat.ToolSource
+	late    []LateSource
 	log     *slog.Logger
 
 	mu    sync.Mutex
@@ -39,7 +38,13 @@ type Known struct {
 
 // NewCatalog returns a catalog in which an earlier source wins a clash of names.
 func NewCatalog(log *slog.Logger, sources ...chat.ToolSource) *Catalog {
-	return &Catalog{sources: sources, log: log, seen: make([][]*chat.Tool, len(sources)), index: &index{}}
+	c := &Catalog{sources: sources, log: log, seen: make([][]*chat.Tool, len(sources)), index: &index{}}
+	for _, source := range sources {
+		if late, ok := source.(LateSource); ok {
+			c.late = append(c.late, late)
+		}
+	}
+	return c
 }
 
 func (c *Catalog) current() *index {
@@ -61,7 +66,7 @@ func (c *Catalog) build(tools []*chat.Tool) *index {
 	built := &index{byName: map[string]*Known{}, byWire: map[string]*Known{}}
 	slices.SortStableFunc(tools, func(a, b *chat.Tool) int { return strings.Compare(a.Name, b.Name) })
 	for _, tool := range slices.CompactFunc(tools, func(a, b *chat.Tool) bool { return a.Name == b.Name }) {
-		schema, err := CompileSchema(tool.Schema)
+		schema, err := CompileForeignSchema(tool.Schema)
 		if err != nil {
 			c.log.Warn("a tool is left out: its input schema is not valid", "tool", tool.Name, "error", err)
 			continue
@@ -100,22 +105,20 @@ func (c *Catalog) WireName(name string) string {
 // Find returns the tool with the configured name, or nil.
 func (c *Catalog) Find(name string) *Known { return c.current().byName[name] }
 
-// Permitted lists, by name, the tools that p may run.
-func (c *Catalog) Permitted(p *chat.Principal) []*Known {
+// Permitted lists, by name, the tools that p may call without a model.
+func (c *Catalog) Permitted(p *chat.Principal, agents *chat.Agents) []*Known {
 	var permitted []*Known
+	usable := agents.Usable(p)
 	for _, known := range c.current().sorted {
-		if p.Can(known.Permission) {
+		if p.Can(known.Permission) && anyLists(usable, known.Name) {
 			permitted = append(permitted, known)
 		}
 	}
 	return permitted
 }
 
-// CompileSchema prepares a JSON Schema. It loads nothing from the network.
-func CompileSchema(raw json.RawMessage) (*jsonschema.Resolved, error) {
-	var schema jsonschema.Schema
-	if err := json.Unmarshal(raw, &schema); err != nil {
-		return nil, fmt.Errorf("not a JSON Schema: %w", err)
-	}
-	return schema.Resolve(nil)
+// anyLists holds a direct call to the tools that an agent could call for the same user.
+// Tools have no tenant of their own: it is the agents that keep one tenant from another's.
+func anyLists(agents []*chat.Agent, tool string) bool {
+	return slices.ContainsFunc(agents, func(agent *chat.Agent) bool { return chat.MatchTool(agent.Tools, tool) })
 }

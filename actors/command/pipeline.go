@@ -34,8 +34,9 @@ type Pipeline struct {
 // Session is the turn that calls are made for.
 type Session struct {
 	Run *chat.Run
-	// Agent is nil when a client calls a tool directly.
-	Agent *chat.Agent
+	// Agent is nil when a client calls a tool directly. Then one of Agents must list the tool.
+	Agent  *chat.Agent
+	Agents *chat.Agents
 	Progress
 	// Record stores entries, and applies them to Progress before it returns.
 	Record func(context.Context, ...*chat.Entry) error
@@ -45,20 +46,30 @@ type Session struct {
 func (p *Pipeline) Allowed(s *Session, user *chat.Principal) []*chat.ToolOffer {
 	var offers []*chat.ToolOffer
 	for _, known := range p.current().sorted {
-		if s.lists(known.Name) && user.Can(known.Permission) {
+		if s.lists(user, known.Name) && user.Can(known.Permission) {
 			offers = append(offers, known.Offer)
 		}
 	}
 	return offers
 }
 
-func (s *Session) lists(tool string) bool {
-	return (s.Agent == nil || chat.MatchTool(s.Agent.Tools, tool)) && (!s.Run.Lent() || chat.MatchTool(s.Run.RuleTools, tool))
+func (s *Session) lists(user *chat.Principal, tool string) bool {
+	switch {
+	case s.Run.Lent() && !chat.MatchTool(s.Run.RuleTools, tool):
+		return false
+	case s.Agent == nil:
+		return anyLists(s.Agents.Usable(user), tool)
+	default:
+		return chat.MatchTool(s.Agent.Tools, tool)
+	}
 }
 
 // Advance deals with the next call, or run of reads. It returns the gate if the turn must pause.
 func (p *Pipeline) Advance(ctx context.Context, s *Session) (*chat.Approval, error) {
 	next := s.open[0]
+	if p.AwaitTool(ctx, next.Name); ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
 	if next.dispatched != nil && next.dispatched.Changing {
 		if settled, err := p.settleEarlier(ctx, s, next.dispatched); settled {
 			return nil, err
@@ -96,7 +107,7 @@ func (p *Pipeline) check(s *Session, call *openCall) (*Known, *chat.Result) {
 		return refuse(chat.RefusedUnknown, "Not run: no tool of that name is available.")
 	case disabled != nil:
 		return refuse("user_disabled", "Not run: "+disabled.Error()+".")
-	case !s.lists(tool.Name):
+	case !s.lists(&user, tool.Name):
 		return refuse("not_offered", "Not run: no tool of that name is available.")
 	case !user.Can(tool.Permission):
 		return refuse("forbidden", "Not run: the user lacks the permission "+tool.Permission+".")

@@ -149,7 +149,7 @@ func (s *state) news(change *chat.Change) *chat.Update {
 	for _, entry := range change.Entries {
 		listed = listed || entry.Message != nil
 	}
-	if listed {
+	if listed && s.conversation.Type != chat.TypeCall {
 		update.Sidebar = &chat.Sidebar{LastSeq: s.seq, Members: s.members}
 		for userID, member := range change.Members {
 			if !member {
