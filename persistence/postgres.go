@@ -29,7 +29,8 @@ const (
 	// fence divides by zero, which aborts the batch, if any shard has a newer epoch.
 	// Only FOR SHARE makes a claim wait for this commit; id order prevents deadlock.
 	fence = `SELECT 1 / (count(*) = cardinality($1::bigint[]))::int FROM (
-		SELECT 1 FROM shards s JOIN unnest($1::bigint[], $2::bigint[]) AS held (id, epoch) USING (id, epoch)
+		SELECT 1 FROM shards s JOIN unnest($1::bigint[], $2::bigint[]) AS held (id, epoch)
+		ON s.id = held.id AND held.epoch IN (s.epoch, s.finisher)
 		ORDER BY s.id FOR SHARE OF s) locked`
 	divisionByZero = "22012"
 )

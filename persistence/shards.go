@@ -2,6 +2,7 @@ package persistence
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -35,33 +36,60 @@ func (s *Store) NewID(ctx context.Context) (int64, error) {
 	return s.nextID - 2, nil
 }
 
-// Claim implements chat.Store. It uses the connection that holds the process's lock.
+// Claim implements chat.Store.
 func (s *Store) Claim(ctx context.Context, shards []int) (map[int]int64, error) {
-	var first [][]int
-	for _, id := range slices.Sorted(slices.Values(shards)) { // the order in which commits lock them
-		first = append(first, []int{id, 1})
+	finishers := make(map[int]int64, len(shards))
+	for _, id := range shards {
+		finishers[id] = 0
 	}
-	var rows []struct {
-		ID    int
-		Epoch int64
-	}
-	err := s.within(ctx, quick, func(ctx context.Context) error {
-		return s.commits.NewRaw("INSERT INTO shards VALUES ? ON CONFLICT (id) DO UPDATE SET epoch = shards.epoch + 1 RETURNING id, epoch",
-			bun.List(tuples(first))).Scan(ctx, &rows)
-	})
-	epochs := make(map[int]int64, len(rows))
-	for _, row := range rows {
-		epochs[row.ID] = row.Epoch
+	claims, err := s.Inherit(ctx, finishers)
+	epochs := make(map[int]int64, len(claims))
+	for id, claim := range claims {
+		epochs[id] = claim.Owner
 	}
 	return epochs, err
 }
 
-func tuples(rows [][]int) []bun.TupleValues {
-	values := make([]bun.TupleValues, len(rows))
-	for i, row := range rows {
-		values[i] = bun.Tuple(row)
+// Inherit raises the epochs of the shards, and fences every earlier one but the finisher given for each.
+func (s *Store) Inherit(ctx context.Context, finishers map[int]int64) (map[int]chat.Epochs, error) {
+	return s.epochs(ctx, `INSERT INTO shards VALUES ? ON CONFLICT (id) DO UPDATE SET epoch = shards.epoch + 1,
+		finisher = CASE WHEN excluded.finisher IN (shards.epoch, shards.finisher) THEN excluded.finisher ELSE 0 END
+		RETURNING id, epoch, finisher`, shardRows(finishers, func(finisher int64) chat.Epochs { return chat.Epochs{Owner: 1, Finisher: finisher} }))
+}
+
+// Seal fences the finishers of those shards that still have the given owner's epoch.
+func (s *Store) Seal(ctx context.Context, owners map[int]int64) (map[int]chat.Epochs, error) {
+	return s.epochs(ctx, `INSERT INTO shards VALUES ? ON CONFLICT (id) DO UPDATE SET finisher = 0 WHERE shards.epoch = excluded.epoch
+		RETURNING id, epoch, finisher`, shardRows(owners, func(owner int64) chat.Epochs { return chat.Epochs{Owner: owner} }))
+}
+
+// Epochs returns who may write each shard.
+func (s *Store) Epochs(ctx context.Context) (map[int]chat.Epochs, error) {
+	return s.epochs(ctx, "SELECT id, epoch, finisher FROM shards")
+}
+
+// shardRows lists shards in the order in which commits lock them.
+func shardRows(shards map[int]int64, row func(int64) chat.Epochs) bun.ListValues {
+	var rows []bun.TupleValues
+	for _, id := range slices.Sorted(maps.Keys(shards)) {
+		epochs := row(shards[id])
+		rows = append(rows, bun.Tuple([]int64{int64(id), epochs.Owner, epochs.Finisher}))
 	}
-	return values
+	return bun.List(rows)
+}
+
+// epochs uses the connection that commits, and that holds the process's lock.
+func (s *Store) epochs(ctx context.Context, query string, args ...any) (map[int]chat.Epochs, error) {
+	var rows []struct {
+		ID              int
+		Epoch, Finisher int64
+	}
+	err := s.within(ctx, quick, func(ctx context.Context) error { return s.commits.NewRaw(query, args...).Scan(ctx, &rows) })
+	epochs := make(map[int]chat.Epochs, len(rows))
+	for _, row := range rows {
+		epochs[row.ID] = chat.Epochs{Owner: row.Epoch, Finisher: row.Finisher}
+	}
+	return epochs, err
 }
 
 // Unfinished implements chat.Store.

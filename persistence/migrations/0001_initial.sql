@@ -4,7 +4,11 @@
 CREATE TABLE counters (name $TEXT PRIMARY KEY, value BIGINT NOT NULL) $CLUSTERED;
 INSERT INTO counters VALUES ('ids', 1099511627776), ('users', 0), ('probe', 0);
 
-CREATE TABLE shards (id BIGINT PRIMARY KEY, epoch BIGINT NOT NULL) $CLUSTERED;
+-- During a planned move, finisher is the epoch of the last owner, who may still write its running turns.
+CREATE TABLE shards (id BIGINT PRIMARY KEY, epoch BIGINT NOT NULL, finisher BIGINT NOT NULL) $CLUSTERED;
+
+-- One row, written by the first node of a cluster.
+CREATE TABLE cluster (one BIGINT PRIMARY KEY, id $TEXT NOT NULL, fingerprint $TEXT NOT NULL) $CLUSTERED;
 
 CREATE TABLE conversations (
   ref BIGINT PRIMARY KEY,
