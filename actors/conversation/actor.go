@@ -3,6 +3,7 @@ package conversation
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -95,6 +96,9 @@ func (c *conversation) Receive(ctx actor.Context) {
 		c.tick(ctx)
 	}
 	c.work(ctx)
+	if c.lease.Leaving.Load() && c.turn == nil && c.waiting == nil && !c.stopping {
+		c.offerToStop(ctx)
+	}
 }
 
 func (c *conversation) accept(mail *Mail) {
@@ -201,6 +205,11 @@ func (c *conversation) tick(ctx actor.Context) {
 		c.quiet = 0
 	}
 	if c.quiet > 2 {
-		ctx.Send(ctx.Parent(), &Idle{Key: c.key, Received: *c.received})
+		c.offerToStop(ctx)
 	}
+}
+
+func (c *conversation) offerToStop(ctx actor.Context) {
+	queued := c.state != nil && slices.ContainsFunc(c.state.open, func(run *chat.Run) bool { return run.Status == chat.Queued })
+	ctx.Send(ctx.Parent(), &Idle{Key: c.key, Received: *c.received, Queued: queued})
 }

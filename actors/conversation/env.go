@@ -50,6 +50,8 @@ type Lease struct {
 	Epoch int64
 	// Draining stops turns from starting. They stay queued for the next owner.
 	Draining atomic.Bool
+	// Leaving makes each conversation ask to be stopped as soon as no turn runs in it, so that it can move.
+	Leaving atomic.Bool
 	// Running counts the turns that have started.
 	Running atomic.Int64
 	// Lost is called when storage says that the shard has a newer owner.
@@ -59,6 +61,8 @@ type Lease struct {
 // Mail is a request with the way back to whoever asked, on this node.
 type Mail struct {
 	Request *chat.Request
+	// Passed is the epoch of a last owner who has let the conversation go, while its shard moves.
+	Passed int64
 	// Reply is called once, and must not block.
 	Reply func(*chat.Reply, error)
 }
@@ -70,4 +74,6 @@ type Tick struct{}
 type Idle struct {
 	Key      chat.Key
 	Received int
+	// Queued says that a turn waits for the next owner.
+	Queued bool
 }

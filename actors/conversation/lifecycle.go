@@ -76,6 +76,11 @@ func (s *state) step(entry *chat.Entry) {
 		s.pause(run, entry)
 	case entry.End != nil:
 		s.finish(run, entry)
+	case len(entry.Calls) > 0 && s.lease.Leaving.Load():
+		// No text is open and no tool has started, so the next owner can go on from here.
+		s.append(run, entry)
+		run.Status, s.running = chat.Queued, nil
+		s.releaseSlot()
 	default:
 		s.append(run, entry)
 	}

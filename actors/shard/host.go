@@ -18,6 +18,9 @@ const askTimeout = 10 * time.Second
 
 // Host holds the shards that this node owns. It is the Router of a single node.
 type Host struct {
+	// Moved is told of each conversation that a leaving shard lets go, and whether its next owner has work to do in it.
+	Moved func(key chat.Key, work bool)
+
 	env    *conversation.Env
 	root   *actor.RootContext
 	held   [chat.Shards]atomic.Pointer[held]
@@ -32,6 +35,10 @@ type held struct {
 	lease *conversation.Lease
 	lost  atomic.Bool
 	woken atomic.Bool // its unfinished turns have been found
+
+	finisher atomic.Int64 // the epoch of a last owner who still runs some of its conversations
+	leaving  atomic.Bool  // this node is that last owner
+	emptied  atomic.Bool  // and has no conversation left
 }
 
 // NewHost returns a host with no shards.
@@ -48,8 +55,10 @@ func All() []int {
 	return all
 }
 
-// Owned lists the shards that this node holds.
-func (h *Host) Owned() []int { return h.where(func(s *held) bool { return !s.lost.Load() }) }
+// Owned lists the shards whose background work is this node's. During a move, that stays with the last owner.
+func (h *Host) Owned() []int { return h.where((*held).owned) }
+
+func (s *held) owned() bool { return s != nil && !s.lost.Load() && s.finisher.Load() == 0 }
 
 func (h *Host) where(match func(*held) bool) (ids []int) {
 	for id := range h.held {
@@ -85,14 +94,15 @@ func (h *Host) Claim(ctx context.Context, ids []int) error {
 		return err
 	}
 	for id, epoch := range epochs {
-		h.start(id, epoch)
+		h.start(id, chat.Epochs{Owner: epoch})
 	}
 	h.wakeUnfinished(ctx)
 	return nil
 }
 
-func (h *Host) start(id int, epoch int64) {
-	s := &held{lease: &conversation.Lease{Epoch: epoch}}
+func (h *Host) start(id int, epochs chat.Epochs) {
+	s := &held{lease: &conversation.Lease{Epoch: epochs.Owner}}
+	s.finisher.Store(epochs.Finisher)
 	s.lease.Lost = func() {
 		s.lost.Store(true)
 		select {
@@ -101,7 +111,7 @@ func (h *Host) start(id int, epoch int64) {
 		}
 	}
 	s.pid = h.root.Spawn(actor.PropsFromProducer(func() actor.Actor {
-		return &shard{env: h.env, lease: s.lease, active: &h.active}
+		return &shard{Host: h, held: s}
 	}, actor.WithDispatcher(conversation.Inline)))
 	h.held[id].Store(s)
 }
@@ -145,7 +155,7 @@ func (h *Host) stop(ids []int) {
 // Deliver hands mail to its conversation. The reply is ErrMoved if the shard is not here.
 func (h *Host) Deliver(mail *conversation.Mail) {
 	s := h.held[mail.Request.Key.Shard()].Load()
-	if s == nil || s.lost.Load() {
+	if s == nil || s.lost.Load() || !s.admits(mail) {
 		mail.Reply(nil, chat.ErrMoved)
 		return
 	}

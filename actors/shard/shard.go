@@ -4,7 +4,6 @@ package shard
 
 import (
 	"log/slog"
-	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -14,9 +13,8 @@ import (
 )
 
 type shard struct {
-	env      *conversation.Env
-	lease    *conversation.Lease
-	active   *atomic.Int64
+	*Host
+	held     *held
 	children map[chat.Key]*child
 	stopping bool
 }
@@ -36,7 +34,16 @@ func (s *shard) Receive(ctx actor.Context) {
 			delete(s.children, message.Key)
 			s.active.Add(-1)
 			ctx.Stop(c.pid)
+			if s.held.lease.Leaving.Load() {
+				s.held.emptied.Store(len(s.children) == 0)
+				s.Moved(message.Key, message.Queued)
+			}
 		}
+	case leave:
+		s.held.lease.Draining.Store(bool(message))
+		s.held.lease.Leaving.Store(bool(message))
+		s.held.emptied.Store(bool(message) && len(s.children) == 0)
+		ctx.Send(ctx.Self(), conversation.Tick{})
 	case conversation.Tick:
 		if len(s.children) == 0 {
 			s.children = nil // a map never shrinks
@@ -57,11 +64,15 @@ func (s *shard) forward(ctx actor.Context, mail *conversation.Mail) {
 	}
 	key := mail.Request.Key
 	c := s.children[key]
+	if c == nil && s.held.lease.Leaving.Load() {
+		mail.Reply(nil, &Passed{Epoch: s.held.lease.Epoch})
+		return
+	}
 	if c == nil {
 		if s.children == nil {
 			s.children = map[chat.Key]*child{}
 		}
-		c = &child{pid: ctx.Spawn(conversation.Props(s.env, s.lease, key))}
+		c = &child{pid: ctx.Spawn(conversation.Props(s.env, s.held.lease, key))}
 		s.children[key] = c
 		s.active.Add(1)
 	}

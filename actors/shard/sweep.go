@@ -2,6 +2,7 @@ package shard
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/parley/parley/actors/chat"
@@ -57,7 +58,7 @@ func (h *Host) KeepAll(ctx context.Context) {
 func (h *Host) wakeUnfinished(ctx context.Context) {
 	var fresh []*held
 	ids := h.where(func(s *held) bool {
-		if s.woken.Load() {
+		if s.woken.Load() || !s.owned() {
 			return false
 		}
 		fresh = append(fresh, s)
@@ -79,6 +80,10 @@ func (h *Host) wakeUnfinished(ctx context.Context) {
 // wake needs no answer: a conversation that is woken keeps trying until it has loaded.
 func (h *Host) wake(keys []chat.Key) {
 	for _, key := range keys {
-		h.Deliver(&conversation.Mail{Request: &chat.Request{Key: key}, Reply: func(*chat.Reply, error) {}})
+		h.Deliver(&conversation.Mail{Request: &chat.Request{Key: key}, Reply: func(_ *chat.Reply, err error) {
+			if _, passed := errors.AsType[*Passed](err); passed {
+				h.Moved(key, true)
+			}
+		}})
 	}
 }

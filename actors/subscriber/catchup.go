@@ -42,6 +42,9 @@ func (f *follower) look(ctx context.Context, router chat.Router) (*chat.Snapshot
 	if err != nil {
 		return nil, err
 	}
+	if reply.Snapshot.Pos < f.cursor.Pos {
+		return nil, chat.ErrMoved // from an owner that does not know yet that it was replaced
+	}
 	return reply.Snapshot, nil
 }
 

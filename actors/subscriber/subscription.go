@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -24,6 +25,8 @@ type Subscription struct {
 	hub *Hub
 	key chat.Key
 	pid *actor.PID
+	// endless is set once it is known to follow a whole conversation, and not one run.
+	endless atomic.Bool
 
 	// The rest belongs to the actor, except that a goroutine which catches up borrows follower.
 	follower *follower
@@ -74,6 +77,7 @@ func (s *Subscription) receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
 	case *Start:
 		s.follower.begin(message)
+		s.endless.Store(message.Run == nil)
 		s.catchUp(ctx, message.Snapshot)
 	case *chat.Update:
 		s.take(ctx, message)

@@ -1,0 +1,46 @@
+package subscriber
+
+import (
+	"math"
+
+	"github.com/parley/parley/actors/chat"
+)
+
+// Gap is the update that makes a conversation's subscribers ask where it stands.
+func Gap(key chat.Key) *chat.Update { return &chat.Update{Key: key, Pos: math.MaxInt64} }
+
+// Resync sends a Gap to the subscribers of the conversations that may have missed an update.
+func (h *Hub) Resync(missed func(chat.Key) bool) {
+	var keys []chat.Key
+	h.mu.RLock()
+	for key := range h.topics {
+		if missed(key) {
+			keys = append(keys, key)
+		}
+	}
+	h.mu.RUnlock()
+	for _, key := range keys {
+		h.Publish(Gap(key))
+	}
+}
+
+// Streaming reports whether any subscription is waiting for the end of a run.
+func (h *Hub) Streaming() bool {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	for _, topic := range h.topics {
+		for _, s := range topic {
+			if !s.endless.Load() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// HasSidebars reports whether any user watches their list of conversations.
+func (h *Hub) HasSidebars() bool {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return len(h.sidebars) > 0
+}
