@@ -22,3 +22,20 @@ lint: ## Needs golangci-lint, and `npm ci`
 	golangci-lint run ./...
 	npm run --silent lint
 	npm run --silent typecheck
+
+chaos: test-binary ## kill -9 and Postgres restarts under load, on one node and on three
+	CHAOS_KILLS=200 CHAOS_POSTGRES_RESTARTS=20 $(TEST) -count=1 -timeout 60m -v ./testkit/chaos
+
+bench: ## Reproduce docs/performance.md; BENCH="burst paced" picks workloads
+	go run ./testkit/bench $(or $(BENCH),burst paced crowd quiet fanout wide large scale memory)
+
+dist: ## Static archives with checksums, in dist/
+	rm -rf dist && mkdir dist
+	set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*}; arch=$${platform#*/}; name=parley_$(VERSION)_$${os}_$$arch; \
+		mkdir dist/$$name; cp -R README.md CHANGELOG.md LICENSE docs dist/$$name; \
+		GOOS=$$os GOARCH=$$arch $(BUILD) -o dist/$$name/ ./cmd/parley; \
+		if [ $$os = windows ]; then (cd dist && zip -qr $$name.zip $$name); else tar -C dist -czf dist/$$name.tar.gz $$name; fi; \
+		rm -r dist/$$name; \
+	done
+	cd dist && shasum -a 256 parley_* > SHA256SUMS

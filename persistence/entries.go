@@ -83,7 +83,7 @@ func (s *Store) ByDedupKey(ctx context.Context, ref int64, key string) (*chat.En
 // Context implements chat.Reader.
 func (s *Store) Context(ctx context.Context, run *chat.Run, messages int) ([]*chat.Entry, error) {
 	const window = "ref = ?0 AND seq >= ?1 AND seq <= ?2"
-	return s.scanEntries(ctx, s.selectEntries(run.Ref).OrderExpr("pos").Where(
+	return s.scanEntries(ctx, s.selectEntries(run.Ref).OrderExpr("pos").Where("pos <= ?", run.LastPos).Where(
 		"pos >= (SELECT pos FROM entries WHERE "+window+" ORDER BY seq LIMIT 1) AND "+
 			"(pos <= ?3 OR run_id IN (SELECT run_id FROM entries WHERE "+window+" AND run_id <> ''))",
 		run.Ref, run.MessageSeq-int64(messages), run.MessageSeq, run.FirstPos))

@@ -56,7 +56,9 @@ func (f *follower) replayTo(ctx context.Context, store chat.Reader, snapshot *ch
 	}
 	switch {
 	case f.run != nil:
-		query.RunID = f.run.ID
+		if query.RunID = f.run.ID; !f.run.Status.Active() {
+			query.Through = min(query.Through, f.run.LastPos)
+		}
 	case f.afterSeq != nil:
 		query.RunID, query.OrMessages = running, true
 	}

@@ -83,10 +83,8 @@ func (e edge) run(r *http.Request) (any, error) {
 		Messages: []*chat.Message{}, ToolCalls: []*toolCall{}, Approvals: []api.Approval{}, Spans: []telemetry.Span{},
 	}
 	for _, entry := range entries {
-		if entry.Pos <= run.LastPos {
-			rec.add(entry)
-			rec.Spans = append(rec.Spans, telemetry.SpansOf(run, entry)...)
-		}
+		rec.add(entry)
+		rec.Spans = append(rec.Spans, telemetry.SpansOf(run, entry)...)
 	}
 	if !run.Status.Final() {
 		soFar := &chat.End{Status: run.Status, Usage: run.Usage, Since: cmp.Or(run.RetriedAt, run.CreatedAt)}

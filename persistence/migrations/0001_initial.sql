@@ -68,8 +68,9 @@ CREATE TABLE runs (
   metadata $BYTES,
   body $BYTES NOT NULL
 );
-CREATE INDEX runs_by_time ON runs (tenant, created_at);
-CREATE INDEX runs_by_conversation ON runs (ref);
+-- The later columns let a filtered list be counted from the index alone.
+CREATE INDEX runs_by_time ON runs (tenant, created_at, status, user_id, agent, source);
+CREATE INDEX runs_by_conversation ON runs (ref, created_at);
 CREATE INDEX runs_open ON runs (ref) WHERE completed_at IS NULL;
 
 CREATE TABLE approvals (
@@ -101,7 +102,7 @@ CREATE TABLE audit (
   at BIGINT NOT NULL,
   body $BYTES NOT NULL
 );
-CREATE INDEX audit_by_time ON audit (tenant, at);
+CREATE INDEX audit_by_time ON audit (tenant, at, action, user_id, source);
 CREATE INDEX audit_by_run ON audit (run_id);
 
 CREATE TABLE spend (

@@ -117,7 +117,7 @@ func (a *App) wireActors(context.Context) error {
 	a.env = &conversation.Env{Store: a.store, Runner: a.runner, Limits: limits, Log: a.log, Publisher: a.hub, Announce: a.options.Announce}
 	a.host = shard.NewHost(a.system, a.env)
 	a.outbox = &outbox.Outbox{Store: a.store, Owned: a.host.Owned, Log: a.log}
-	a.background = append(a.background, a.host.Sweep, a.outbox.Run)
+	a.background = append(a.background, a.host.Sweep, a.outbox.Run, a.returnMemory)
 	return nil
 }
 
