@@ -1,5 +1,14 @@
 package app
 
-import "context"
+import (
+	"context"
 
-func (a *App) wireFrontEnds(context.Context) error { return nil }
+	"github.com/parley/parley/edges/agui"
+	"github.com/parley/parley/edges/aisdk"
+)
+
+func (a *App) wireFrontEnds(context.Context) error {
+	agui.Mount(a.private, a.core)
+	aisdk.Mount(a.private, a.core)
+	return nil
+}
