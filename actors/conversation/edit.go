@@ -78,6 +78,10 @@ func (s *state) removeMembers(by *chat.Principal, ids []string) {
 			s.stop(run, chat.ErrCancelled.Withf("the turn's user left the conversation"), by)
 		}
 	}
+	// A rule's rights leave with its user, or the next owner could win them back by adding that user again.
+	if lapsed := func(rule chat.Rule) bool { return !s.members.Has(rule.RunAs.ID) }; slices.ContainsFunc(s.conversation.Rules, lapsed) {
+		s.amend().Rules = slices.DeleteFunc(slices.Clone(s.conversation.Rules), lapsed)
+	}
 	if !s.members.Has(s.conversation.Owner) {
 		s.amend().Owner = slices.Min(slices.Collect(maps.Keys(s.members)))
 	}
