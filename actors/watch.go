@@ -54,7 +54,7 @@ type Watch struct {
 	Cursor chat.Cursor
 
 	subscription *subscriber.Subscription
-	afterSeq     *int64
+	start        subscriber.Start
 }
 
 // Watch subscribes to everything after the cursor. Without one, it begins with
@@ -64,7 +64,7 @@ func (t *Turns) Watch(ctx context.Context, by *chat.Principal, conversationID in
 	if err != nil {
 		return nil, err
 	}
-	w := &Watch{subscription: subscription}
+	w := &Watch{subscription: subscription, start: subscriber.Start{Admit: t.parts.Directory.Admit}}
 	switch w.Snapshot, err = t.Look(ctx, by, conversationID, chat.Look{}); {
 	case err != nil:
 	case after == nil:
@@ -94,7 +94,7 @@ func (t *Turns) stillKept(ctx context.Context, snapshot *chat.Snapshot, cursor c
 }
 
 func (t *Turns) rewind(ctx context.Context, w *Watch, afterSeq *int64) error {
-	w.Cursor.Pos, w.afterSeq = w.Snapshot.Pos, &w.Snapshot.LastSeq
+	w.Cursor.Pos, w.start.AfterSeq = w.Snapshot.Pos, &w.Snapshot.LastSeq
 	for _, run := range w.Snapshot.Open {
 		if run.Status == chat.Running {
 			w.Cursor.Pos = run.FirstPos - 1
@@ -103,7 +103,7 @@ func (t *Turns) rewind(ctx context.Context, w *Watch, afterSeq *int64) error {
 	if afterSeq == nil || *afterSeq >= w.Snapshot.LastSeq {
 		return nil
 	}
-	w.afterSeq = afterSeq
+	w.start.AfterSeq = afterSeq
 	first, err := t.parts.Store.Messages(ctx, w.Snapshot.Conversation.Ref, chat.MessageQuery{AfterSeq: afterSeq, Limit: 1})
 	if len(first) == 1 {
 		w.Cursor.Pos = min(w.Cursor.Pos, first[0].Pos-1)
@@ -111,9 +111,11 @@ func (t *Turns) rewind(ctx context.Context, w *Watch, afterSeq *int64) error {
 	return err
 }
 
-// Begin starts delivery.
+// Begin starts delivery, and lets go of the snapshot.
 func (w *Watch) Begin() {
-	w.subscription.Start(subscriber.Start{Snapshot: w.Snapshot, Cursor: w.Cursor, AfterSeq: w.afterSeq})
+	start := w.start
+	start.Snapshot, start.Cursor, w.Snapshot = w.Snapshot, w.Cursor, nil
+	w.subscription.Start(start)
 }
 
 // Close ends the subscription.

@@ -20,6 +20,7 @@ type follower struct {
 	sink   chat.Sink
 	cursor chat.Cursor
 	begun  bool
+	admit  func(chat.Principal) (chat.Principal, error)
 
 	run       *chat.Run // nil to follow the whole conversation
 	resumed   bool
@@ -29,6 +30,7 @@ type follower struct {
 
 func (f *follower) begin(start *Start) {
 	f.cursor, f.run, f.resumed, f.afterSeq, f.begun = start.Cursor, start.Run, start.Resumed || start.Run == nil, start.AfterSeq, true
+	f.admit = start.Admit
 	if f.run != nil && !f.run.Status.Active() && f.cursor.Pos >= f.run.LastPos {
 		f.cursor = chat.BeforeEnd(f.run.LastPos) // every stream ends with done or error, even one with nothing new
 	}
@@ -53,7 +55,7 @@ func (f *follower) follow(update *chat.Update) error {
 		case !f.wants(entry.RunID):
 			f.cursor.Pos, f.cursor.Part = entry.Pos, 0
 		default:
-			if err := f.push(update.Render(f.cursor, entry, entry.Clearance(f.viewer))); err != nil {
+			if err := f.push(update.Render(f.cursor, entry, f.clearanceFor(entry))); err != nil {
 				return err
 			}
 		}
@@ -82,6 +84,18 @@ func (f *follower) presence(update *chat.Update) error {
 		events = append(events, &chat.Event{Name: chat.EventRead, ConversationID: f.key.ID, Data: read})
 	}
 	return f.push(events, f.cursor)
+}
+
+// clearanceFor goes by the rights that the viewer has now, where rights matter: at a gate.
+func (f *follower) clearanceFor(entry *chat.Entry) chat.Clearance {
+	if entry.Gate == nil || f.admit == nil {
+		return entry.Clearance(f.viewer)
+	}
+	viewer, err := f.admit(*f.viewer)
+	if err != nil {
+		return chat.SeesText
+	}
+	return entry.Clearance(&viewer)
 }
 
 func (f *follower) clearance(draft *chat.Draft) chat.Clearance {
@@ -121,7 +135,7 @@ func (f *follower) replay(entry *chat.Entry, running string) error {
 		entry = new(*entry)
 		entry.Discard, f.withdrawn = *f.withdrawn, nil
 	}
-	return f.push(f.cursor.Render(f.key.ID, entry, entry.Clearance(f.viewer)))
+	return f.push(f.cursor.Render(f.key.ID, entry, f.clearanceFor(entry)))
 }
 
 // replayRecent delivers messages that the client lacks, and the running turn from its start.
@@ -129,7 +143,7 @@ func (f *follower) replayRecent(entry *chat.Entry, running string) error {
 	if entry.End != nil && entry.RunID == running {
 		return nil
 	}
-	events, cursor := f.cursor.Render(f.key.ID, entry, entry.Clearance(f.viewer))
+	events, cursor := f.cursor.Render(f.key.ID, entry, f.clearanceFor(entry))
 	return f.push(slices.DeleteFunc(events, func(event *chat.Event) bool {
 		if event.Name == chat.EventMessage {
 			return entry.Message.Seq <= *f.afterSeq

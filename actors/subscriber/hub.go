@@ -27,10 +27,17 @@ type Hub struct {
 	work  sync.WaitGroup
 
 	mu       sync.RWMutex
-	topics   map[chat.Key][]*Subscription // replaced, not edited, on removal
+	topics   map[chat.Key]topic
 	sidebars map[string]map[string][]*sidebar
 	count    int
 	closed   error
+}
+
+// A topic is a conversation's subscriptions. Publishers read the list without a lock, so it is
+// never edited: it is replaced once half have left, which keeps a crowd's departure linear.
+type topic struct {
+	list []*Subscription
+	live int
 }
 
 type sidebar struct {
@@ -41,11 +48,11 @@ type sidebar struct {
 func NewHub(system *actor.ActorSystem, store chat.Reader, log *slog.Logger) *Hub {
 	return &Hub{
 		root: system.Root, store: store, log: log,
-		topics: map[chat.Key][]*Subscription{}, sidebars: map[string]map[string][]*sidebar{},
+		topics: map[chat.Key]topic{}, sidebars: map[string]map[string][]*sidebar{},
 	}
 }
 
-func (h *Hub) subscribers(key chat.Key) []*Subscription {
+func (h *Hub) topic(key chat.Key) topic {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	return h.topics[key]
@@ -53,8 +60,8 @@ func (h *Hub) subscribers(key chat.Key) []*Subscription {
 
 // Publish hands an update to this node's subscribers and sidebars.
 func (h *Hub) Publish(update *chat.Update) {
-	for _, s := range h.subscribers(update.Key) {
-		h.root.Send(s.pid, update)
+	for _, s := range h.topic(update.Key).list {
+		s.send(update)
 	}
 	if update.Sidebar != nil {
 		h.updateSidebars(update.Key, update.Sidebar)
@@ -62,7 +69,7 @@ func (h *Hub) Publish(update *chat.Update) {
 }
 
 // Audience is the number of this node's subscribers to a conversation.
-func (h *Hub) Audience(key chat.Key) int { return len(h.subscribers(key)) }
+func (h *Hub) Audience(key chat.Key) int { return h.topic(key).live }
 
 // Count is the number of subscriptions.
 func (h *Hub) Count() int {
@@ -75,8 +82,10 @@ func (h *Hub) add(s *Subscription) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.closed == nil {
-		h.topics[s.key] = append(h.topics[s.key], s)
+		t := h.topics[s.key]
+		h.topics[s.key] = topic{append(t.list, s), t.live + 1}
 		h.count++
+		s.listed.Store(true)
 	}
 	return h.closed
 }
@@ -84,15 +93,15 @@ func (h *Hub) add(s *Subscription) error {
 func (h *Hub) remove(s *Subscription) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	all := h.topics[s.key]
-	i := slices.Index(all, s)
-	switch {
-	case i < 0:
+	if !s.listed.Swap(false) {
 		return
-	case len(all) == 1:
+	}
+	t := h.topics[s.key]
+	if t.live--; t.live <= len(t.list)/2 {
+		t.list = slices.DeleteFunc(slices.Clone(t.list), func(s *Subscription) bool { return !s.listed.Load() })
+	}
+	if h.topics[s.key] = t; t.live == 0 {
 		delete(h.topics, s.key)
-	default:
-		h.topics[s.key] = slices.Concat(all[:i], all[i+1:])
 	}
 	h.count--
 }
@@ -102,12 +111,12 @@ func (h *Hub) Close(reason error) {
 	h.mu.Lock()
 	h.closed = reason
 	var all []*Subscription
-	for _, topic := range h.topics {
-		all = append(all, topic...)
+	for _, t := range h.topics {
+		all = append(all, t.list...)
 	}
 	h.mu.Unlock()
 	for _, s := range all {
-		h.root.Send(s.pid, end{reason})
+		s.send(end{reason})
 	}
 	h.work.Wait()
 }

@@ -28,9 +28,9 @@ func (h *Hub) Resync(missed func(chat.Key) bool) {
 func (h *Hub) Streaming() bool {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	for _, topic := range h.topics {
-		for _, s := range topic {
-			if !s.endless.Load() {
+	for _, t := range h.topics {
+		for _, s := range t.list {
+			if s.listed.Load() && !s.endless.Load() {
 				return true
 			}
 		}

@@ -27,6 +27,8 @@ type Subscription struct {
 	pid *actor.PID
 	// endless is set once it is known to follow a whole conversation, and not one run.
 	endless atomic.Bool
+	// listed is set from when the hub takes the subscription until it stops.
+	listed atomic.Bool
 
 	// The rest belongs to the actor, except that a goroutine which catches up borrows follower.
 	follower *follower
@@ -48,6 +50,8 @@ type Start struct {
 	Resumed bool
 	// AfterSeq limits the replay to the messages after it, and the running turn.
 	AfterSeq *int64
+	// Admit renews the viewer's rights, for a subscription that may outlast them.
+	Admit func(chat.Principal) (chat.Principal, error)
 }
 
 type (
@@ -61,17 +65,23 @@ func (h *Hub) Open(key chat.Key, viewer *chat.Principal, sink chat.Sink) (*Subsc
 	s := &Subscription{hub: h, key: key, follower: &follower{key: key, viewer: viewer, sink: sink}}
 	s.pid = h.root.Spawn(actor.PropsFromFunc(s.receive, actor.WithDispatcher(inline), actor.WithGuardian(stopOnPanic)))
 	if err := h.add(s); err != nil {
-		s.Close()
+		h.root.Send(s.pid, end{context.Canceled})
 		return nil, err
 	}
 	return s, nil
 }
 
 // Start begins delivery.
-func (s *Subscription) Start(start Start) { s.hub.root.Send(s.pid, &start) }
+func (s *Subscription) Start(start Start) { s.send(&start) }
 
 // Close ends the subscription. It may be called more than once. A sink that was never started is left untouched.
-func (s *Subscription) Close() { s.hub.root.Send(s.pid, end{context.Canceled}) }
+func (s *Subscription) Close() { s.send(end{context.Canceled}) }
+
+func (s *Subscription) send(message any) {
+	if s.listed.Load() {
+		s.hub.root.Send(s.pid, message)
+	}
+}
 
 func (s *Subscription) receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
@@ -97,6 +107,9 @@ func (s *Subscription) receive(ctx actor.Context) {
 		}
 		if s.follower.begun {
 			s.follower.sink.Close(s.reason)
+		}
+		if s.cancel == nil {
+			s.follower.sink, s.held = nil, nil // the topic may list the subscription a while longer
 		}
 	}
 }
