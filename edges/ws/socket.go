@@ -22,8 +22,6 @@ const (
 	statusForbidden websocket.StatusCode = 4403
 )
 
-var errSilent = chat.ErrTooSlow.Withf("the client did not answer a ping within limits.client_timeout")
-
 type socket struct {
 	edge    *Edge
 	who     identity
@@ -163,7 +161,7 @@ func (s *socket) inspect(now time.Time) {
 	case err != nil:
 		s.hangUp(err)
 	case now.Sub(s.heardAt) > limits.Heartbeat+limits.ClientTimeout:
-		s.hangUp(errSilent)
+		_ = s.wire.Close() // nobody is there to read a close frame
 	case now.Sub(s.pingedAt) >= limits.Heartbeat && now.Sub(s.heardAt) >= limits.Heartbeat:
 		s.pingedAt = now
 		s.pingDue.Store(true)
