@@ -142,7 +142,7 @@ func (r *rendering) tools() {
 		}
 		r.add(EventApprovalDecided, decided)
 	}
-	if e.Dispatch != nil && r.reach(partDispatch) {
+	if e.Dispatch != nil && !e.Dispatch.Again && r.reach(partDispatch) {
 		start := ToolStart{ToolID: e.Dispatch.Call.ID, ToolName: e.Dispatch.Call.Name}
 		if r.private {
 			start.Input = e.Dispatch.Call.Input

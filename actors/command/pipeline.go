@@ -147,7 +147,7 @@ func (p *Pipeline) read(ctx context.Context, s *Session) error {
 			break
 		}
 		tools = append(tools, tool)
-		starts = append(starts, &chat.Entry{Dispatch: &chat.Dispatch{Call: call.Call, Repeatable: true, At: chat.Now()}})
+		starts = append(starts, &chat.Entry{Dispatch: &chat.Dispatch{Call: call.Call, Repeatable: true, Again: call.dispatched != nil, At: chat.Now()}})
 	}
 	if err := s.Record(ctx, starts...); err != nil {
 		return err
