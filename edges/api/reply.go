@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/parley/parley/actors"
 	"github.com/parley/parley/actors/chat"
@@ -60,6 +61,7 @@ func (c *Core) JSON(answer func(*http.Request) (any, error)) http.HandlerFunc {
 	return c.Handle(func(w http.ResponseWriter, r *http.Request) error {
 		data, err := answer(r)
 		if err == nil {
+			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(c.Limits.ClientTimeout)) // every connection supports it
 			Reply(w, http.StatusOK, data)
 		}
 		return err
