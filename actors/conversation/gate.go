@@ -45,6 +45,8 @@ func (s *state) answerGate(by *chat.Principal, d *chat.Decide, f facts) (*chat.R
 	if d.Confirmed {
 		s.closeGate(run, entry, chat.ApprovalApproved, by, d)
 		s.append(run, entry)
+		run.Status = chat.Queued
+		s.announce(chat.ApprovalClosed, run, entry, entry.Decided)
 		s.enqueue(run)
 	} else {
 		s.closeGate(run, entry, chat.ApprovalDenied, by, d)
@@ -90,10 +92,6 @@ func (s *state) closeGate(run *chat.Run, entry *chat.Entry, outcome string, by *
 	run.Gate, entry.Decided = nil, &closed
 	s.saveApproval(&closed)
 	s.audit(run, "approval."+outcome, by, detail)
-	if outcome == chat.ApprovalApproved {
-		run.Status = chat.Queued
-		s.announce(chat.ApprovalClosed, run, entry, &closed)
-	}
 }
 
 func (s *state) saveApproval(approval *chat.Approval) {
