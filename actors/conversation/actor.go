@@ -189,6 +189,7 @@ func (c *conversation) forget(ctx actor.Context, refusal error) {
 	}
 	if c.state != nil {
 		c.state.releaseSlot()
+		c.state.told()
 	}
 	if c.backoff != nil {
 		c.backoff.Stop()

@@ -125,6 +125,7 @@ func (c *conversation) tell(ctx actor.Context) {
 		close(step.stored)
 	}
 	c.cycle = nil
+	s.told()
 	if s.running != nil && c.turn == nil {
 		c.startTurn(ctx)
 	}

@@ -52,7 +52,7 @@ type Lease struct {
 	Draining atomic.Bool
 	// Leaving makes each conversation ask to be stopped as soon as no turn runs in it, so that it can move.
 	Leaving atomic.Bool
-	// Running counts the turns that have started.
+	// Running counts the turns from their start until their subscribers are told that they have stopped.
 	Running atomic.Int64
 	// Lost is called when storage says that the shard has a newer owner.
 	Lost func()

@@ -56,9 +56,15 @@ func (s *state) takeSlot(user *chat.Principal, limits *chat.Limits) error {
 func (s *state) releaseSlot() {
 	if s.slot != nil {
 		s.env.Slots.release(s.slot)
-		s.lease.Running.Add(-1)
 		s.slot = nil
+		s.released++
 	}
+}
+
+// told lets a draining shard go of the turns that have stopped, now that their ends are stored and published.
+func (s *state) told() {
+	s.lease.Running.Add(-s.released)
+	s.released = 0
 }
 
 // step stores the running turn's next entry.

@@ -27,6 +27,8 @@ type state struct {
 	since   time.Time
 	draft   draft
 	slot    *chat.Principal // whose slot the conversation holds
+	// released counts the slots given back in this cycle, which the lease still counts.
+	released int64
 
 	change *chat.Change
 }

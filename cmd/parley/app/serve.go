@@ -75,6 +75,7 @@ func (a *App) stopTurns() {
 	select {
 	case <-turnsMayRun.Done():
 	case <-time.After(grace):
+		a.log.Warn("the grace period is over; the next process will continue the turns that still run", "running_turns", a.env.Slots.Running())
 	}
 	a.runner.Tools.Land(overtime)
 	stop()
