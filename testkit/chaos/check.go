@@ -15,7 +15,7 @@ import (
 	"github.com/parley/parley/testkit"
 )
 
-// settle waits for the runs that nobody follows, without waking their conversations, and then for the watchers.
+// settle waits for the runs that nobody follows, without waking their conversations, and then for the watchers and webhooks.
 func (h *Harness) settle(ctx context.Context, watchers []*watcher) {
 	admin := h.Nodes[0].Admin()
 	for _, status := range []string{"queued", "running"} {
@@ -30,6 +30,13 @@ func (h *Harness) settle(ctx context.Context, watchers []*watcher) {
 		c.converse(ctx, last)
 		testkit.Eventually(h.T, "a socket has seen the last turn end", func() bool { return w.sawEnd(last.runID) })
 	}
+	testkit.Eventually(h.T, "the end of every run has reached the webhook", func() bool {
+		announced := map[string]bool{}
+		for _, call := range h.world.Tools.Calls("hook") {
+			announced[gjson.Get(call.Body, "data.runId").Str] = true
+		}
+		return !slices.ContainsFunc(h.turns, func(t *turn) bool { return t.status != "refused" && !announced[t.runID] })
+	})
 }
 
 // storedRun is a run as the log has it.

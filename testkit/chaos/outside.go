@@ -36,7 +36,7 @@ func newOutside(t *testing.T, w *testkit.World) *outside {
 	o := &outside{replies: map[string]bool{}, cut: map[string]bool{}, approved: map[string]bool{}}
 	var speakers sync.WaitGroup
 	t.Cleanup(speakers.Wait)
-	w.Configure("agents: {analyst: {history_messages: 6}}")
+	w.Configure("agents: {analyst: {history_messages: 6}}", "webhooks: [{url: $TOOLS/hook, secret: "+testkit.Secret+", events: [turn.completed, turn.failed]}]")
 	w.Model.Script(func(r *fakemodel.Request) fakemodel.Reply {
 		reply, words := o.reply(r)
 		more := make(chan string, len(words))

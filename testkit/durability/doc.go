@@ -1,0 +1,2 @@
+// Package durability tests, through real servers, that Parley loses nothing and repeats nothing.
+package durability

@@ -1,0 +1,69 @@
+package durability
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"testing"
+	"time"
+
+	. "github.com/parley/parley/testkit"
+	"github.com/parley/parley/testkit/chaos"
+)
+
+// SOAK_SECONDS=600 is the full size.
+func TestMemoryAndGoroutinesStayFlat(t *testing.T) {
+	t.Parallel()
+	const (
+		pace           = 100 * time.Millisecond
+		spareBytes     = 2 << 20
+		spareRoutines  = 6 // pooled connections come and go
+		shortestWindow = 5 // rounds
+	)
+	window := time.Duration(chaos.Setting(t, "SOAK_SECONDS", 3)) * time.Second / 3
+	w := NewWorld(t, "limits: {idle_conversation: 200ms}", "retention: {messages: 30s, audit: 30s}", hookTo("hook", hookSecret))
+	s := w.Launch("").Ready().Server
+	rounds := 0
+	// soak returns the smallest live heap of a window, and the goroutines once it is quiet.
+	soak := func() (heap, goroutines float64) {
+		var heaps []float64
+		for tick, end := time.Tick(pace), time.Now().Add(window); time.Now().Before(end) || len(heaps) < shortestWindow; <-tick {
+			rounds++
+			everything(s, rounds)
+			heaps = append(heaps, metric(s, "go_memstats_next_gc_bytes")/2)
+		}
+		Eventually(t, "nothing is left in memory", func() bool {
+			return metric(s, "parley_active_conversations")+metric(s, "parley_subscriptions")+metric(s, "parley_running_turns") == 0
+		})
+		return slices.Min(heaps[len(heaps)/2:]), metric(s, "go_goroutines")
+	}
+	earlyHeap, earlyRoutines := soak()
+	soak()
+	lateHeap, lateRoutines := soak()
+	t.Logf("%d turns: live heap %.1f → %.1f MiB, goroutines %.0f → %.0f", 5*rounds, earlyHeap/(1<<20), lateHeap/(1<<20), earlyRoutines, lateRoutines)
+	if lateHeap > earlyHeap+spareBytes {
+		t.Error("the heap grew")
+	}
+	Eventually(t, "the goroutines are as few as before", func() bool { return metric(s, "go_goroutines") <= earlyRoutines+spareRoutines })
+}
+
+// everything is five turns that end in different ways.
+func everything(s *Server, round int) {
+	ada := s.As("ada")
+	paused := ada.Say(query + "\n" + archive)
+	ada.Execute(JSON{"pendingTurnId": paused.Gate(), "confirmed": round%2 == 0}).Finish()
+
+	s.Model.Hold("never ending")
+	abandoned := ada.Chat(JSON{"message": "wait"}).UntilText("never ending")
+	abandoned.Close()
+	ada.Do(http.MethodPost, ACP+"/runs/"+abandoned.RunID+"/cancel", nil).Want(http.StatusOK)
+
+	retried := JSON{"conversationId": 1, "message": note, "clientMsgId": fmt.Sprint(round)}
+	ada.Chat(retried).Finish()
+	ada.Chat(retried).Finish()
+
+	socket := ada.Watch(ada.Say("hello").ConversationID)
+	socket.Send("1", "hello")
+	socket.Until("done")
+	socket.Close()
+}
