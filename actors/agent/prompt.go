@@ -22,8 +22,9 @@ type exchange struct {
 // BuildPrompt returns what the model reads next in run. Entries must hold the
 // run's own and those of up to history messages before it. An answer follows its
 // question even if it was stored later, and messages after the run's are left out.
-func BuildPrompt(run *chat.Run, instructions string, history int, entries []*chat.Entry, wireName func(string) string) *chat.Prompt {
-	b := promptBuilder{run: run, wireName: wireName}
+// Only the reader's model gets its own reasoning and state back.
+func BuildPrompt(run *chat.Run, instructions string, history int, entries []*chat.Entry, wireName func(string) string, reader *chat.ModelCall) *chat.Prompt {
+	b := promptBuilder{run: run, wireName: wireName, reader: reader}
 	b.System = instructions
 	if run.Group {
 		b.System = strings.TrimSpace(instructions + "\n\n" + groupNote)
@@ -66,13 +67,20 @@ type promptBuilder struct {
 	chat.Prompt
 	run      *chat.Run
 	wireName func(string) string
+	reader   *chat.ModelCall
 }
 
 func (b *promptBuilder) add(x *exchange) {
 	own := x.question.RunID == b.run.ID
-	b.Messages = append(b.Messages, chat.PromptMessage{Role: chat.RoleUser, Text: b.question(x.question, own)})
+	question := b.question(x.question, own)
 	// Whoever sets off a rule could ask for the tool data of the user whose rights it lends.
 	private := own || x.question.UserID == b.run.User.ID && !b.run.Lent()
+	if x.refused() {
+		if private = false; len(x.steps) == 0 { // or else the cause is more likely a tool's result
+			question = "[A message that the model could not take is left out.]"
+		}
+	}
+	b.Messages = append(b.Messages, chat.PromptMessage{Role: chat.RoleUser, Text: question})
 	var overheard strings.Builder
 	for _, step := range x.steps {
 		switch {
@@ -118,10 +126,31 @@ func (b *promptBuilder) addCalls(step *chat.Entry, x *exchange) {
 	for i := range calls {
 		calls[i].Name = b.wireName(calls[i].Name)
 	}
-	b.Messages = append(b.Messages, chat.PromptMessage{Role: chat.RoleAssistant, Text: step.Text, Calls: calls, From: step.Model, Thinking: step.Thinking})
+	message := chat.PromptMessage{Role: chat.RoleAssistant, Text: step.Text, Calls: calls, From: step.Model, Thinking: step.Thinking}
+	if from, to := step.Model, b.reader; from == nil || from.Name != to.Name || from.ID != to.ID || from.Provider != to.Provider {
+		withhold(&message)
+	}
+	b.Messages = append(b.Messages, message)
 	for _, call := range calls {
 		b.Messages = append(b.Messages, x.resultOf(call.ID))
 	}
+}
+
+// withhold removes what is for the message's author alone.
+func withhold(message *chat.PromptMessage) {
+	message.From, message.Thinking = nil, ""
+	for i := range message.Calls {
+		message.Calls[i].State = nil
+	}
+}
+
+// refused reports whether the exchange failed on its own content, which would fail later turns too.
+func (x *exchange) refused() bool {
+	if x.answer == nil || x.answer.End == nil || x.answer.End.Error == nil {
+		return false
+	}
+	cause := x.answer.End.Error
+	return cause.Is(chat.ErrContextTooLong) || cause.Is(chat.ErrModelFiltered) || cause.Is(chat.ErrModelRejected)
 }
 
 func (x *exchange) resultOf(callID string) chat.PromptMessage {

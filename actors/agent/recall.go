@@ -19,14 +19,19 @@ func (r *Runner) Recall(ctx context.Context, run *chat.Run, pos int64) (*chat.Pr
 	if len(own) == 0 || run.Instructions == "" {
 		return &chat.Prompt{Messages: []chat.PromptMessage{}}, own, nil
 	}
+	call := &chat.ModelCall{}
 	for _, entry := range slices.Backward(own) {
-		if pos == 0 && entry.Model != nil {
-			pos = entry.Pos
+		if (pos == 0 || pos == entry.Pos) && entry.Model != nil {
+			pos, call = entry.Pos, entry.Model
 		}
 	}
 	instructions, err := r.Tools.Store.Instructions(ctx, run.Instructions)
 	entries = slices.DeleteFunc(entries, func(e *chat.Entry) bool { return pos > 0 && e.Pos >= pos })
-	return BuildPrompt(run, instructions, r.History(run), entries, r.Tools.WireName), own, err
+	prompt := fit(BuildPrompt(run, instructions, r.History(run), entries, r.Tools.WireName, call), call).Prompt
+	for i := range prompt.Messages {
+		withhold(&prompt.Messages[i])
+	}
+	return prompt, own, err
 }
 
 // History is how many messages before its own a run's model reads.

@@ -29,14 +29,16 @@ type Job struct {
 	// Entries are the run's own and its history, in order.
 	Entries []*chat.Entry
 	Journal Journal
+	Meter   *Meter
 }
 
 // Runner runs turns.
 type Runner struct {
-	Agents *chat.Agents
-	Tools  *command.Pipeline
-	Limits chat.Limits
-	Log    *slog.Logger
+	Agents  *chat.Agents
+	Tools   *command.Pipeline
+	Budgets *Budgets // nil if there are none
+	Limits  chat.Limits
+	Log     *slog.Logger
 
 	pacer pacer
 }
@@ -45,16 +47,20 @@ type turn struct {
 	*Runner
 	command.Session
 	journal Journal
+	meter   *Meter
 	entries []*chat.Entry
 	input   *chat.Input
 	rounds  int
 	said    string // the model's latest text
+	warned  []string
+	// windows holds, for each model that refused a prompt as too long, the size to try instead.
+	windows map[*chat.Model]int
 }
 
 // Run returns the entry that pauses or ends the run. An error means that the
 // run was not ended: ctx is done, or storage failed.
 func (r *Runner) Run(ctx context.Context, job Job) (*chat.Entry, error) {
-	t := &turn{Runner: r, journal: job.Journal, entries: job.Entries}
+	t := &turn{Runner: r, journal: job.Journal, meter: job.Meter, entries: job.Entries}
 	t.Session = command.Session{Run: job.Run, Agent: r.Agents.ByCode[job.Run.Agent], Agents: r.Agents, Record: t.record}
 	for _, entry := range job.Entries {
 		if entry.RunID == job.Run.ID {
@@ -126,6 +132,6 @@ func (t *turn) apply(entry *chat.Entry) {
 		t.input = entry.Input
 	}
 	if len(entry.Calls) > 0 {
-		t.rounds, t.said = t.rounds+1, entry.Text
+		t.rounds, t.said, t.warned = t.rounds+1, entry.Text, append(t.warned, entry.Warnings...)
 	}
 }

@@ -64,7 +64,10 @@ func (e *Entry) Size() int {
 		size += len(e.Result.Value)
 	}
 	for _, call := range e.Calls {
-		size += len(call.Input)
+		size += len(call.Input) + len(call.Malformed) + len(call.State)
+	}
+	if e.Model != nil {
+		size += len(e.Model.State)
 	}
 	return size
 }
@@ -86,6 +89,11 @@ type ModelCall struct {
 	Start    time.Time `json:"start"`
 	Usage    Usage     `json:"usage"`
 	Finish   string    `json:"finish,omitempty"`
+	// Estimated says that the server did not report all of Usage.
+	Estimated bool `json:"estimated,omitempty"`
+	// Room is the tokens that the prompt's messages were cut to, if they were. Forgot leaves out all history.
+	Room   int  `json:"room,omitempty"`
+	Forgot bool `json:"forgot,omitempty"`
 	// State is whatever this model needs back, such as signed thinking blocks.
 	State json.RawMessage `json:"state,omitempty"`
 	Error string          `json:"error,omitempty"` // a code

@@ -165,5 +165,6 @@ var (
 	ErrModelNotFound    = &Error{Code: "model_not_found", Message: "the model server has no such model, or base_url is wrong"}
 	ErrModelFiltered    = &Error{Code: "content_filtered", Message: "the model server's content filter refused the request"}
 	ErrModelRejected    = &Error{Code: "model_rejected", Message: "the model server rejected the request"}
+	ErrBudget           = &Error{Code: "budget_exceeded", Message: "the daily budget is spent"}
 	ErrContextTooLong   = &Error{Code: "context_too_long", Message: "the message does not fit in the model's context"}
 )

@@ -77,6 +77,9 @@ func (s *state) step(entry *chat.Entry) {
 	if entry.Streamed {
 		s.draft.moveTo(entry)
 	}
+	if entry.Model != nil {
+		s.meter.Take() // the entry accounts for it
+	}
 	switch {
 	case entry.Gate != nil:
 		s.pause(run, entry)
@@ -99,6 +102,9 @@ func (s *state) finish(run *chat.Run, entry *chat.Entry) {
 	}
 	if run == s.running && !entry.Streamed {
 		s.draft.salvageTo(entry)
+		if unpaid := s.meter.Take(); unpaid != nil {
+			entry.Model, unpaid.Error = unpaid, entry.End.Error.Code
+		}
 	}
 	if !entry.Streamed && entry.Text == "" {
 		entry.Text = "No answer: " + entry.End.Error.Message + "."
@@ -127,7 +133,7 @@ func (s *state) rest(run *chat.Run, entry *chat.Entry) {
 	end := entry.End
 	end.TraceID, end.Usage, end.OutcomeUnknown, end.Since = run.Trace.ID, run.Usage, run.OutcomeUnknown, cmp.Or(run.RetriedAt, run.CreatedAt)
 	if run == s.running {
-		s.running = nil
+		s.running, s.meter = nil, nil
 		s.releaseSlot()
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/parley/parley/actors/agent"
 	"github.com/parley/parley/actors/chat"
 )
 
@@ -26,6 +27,7 @@ type state struct {
 	stint   int64 // the position at which the running turn started
 	since   time.Time
 	draft   draft
+	meter   *agent.Meter    // the running turn's
 	slot    *chat.Principal // whose slot the conversation holds
 	// released counts the slots given back in this cycle, which the lease still counts.
 	released int64

@@ -18,6 +18,7 @@ type turn struct {
 	self   *actor.PID
 	run    *chat.Run // a copy, as it was at the start
 	stint  int64
+	meter  agent.Meter
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 }
@@ -48,7 +49,7 @@ func (c *conversation) startTurn(ctx actor.Context) {
 	t.ctx, t.cancel = context.WithCancelCause(context.Background())
 	messages := c.env.Runner.History(t.run)
 	entries := c.state.recent.context(t.run, messages)
-	c.turn = t
+	c.turn, c.state.meter = t, &t.meter
 	t.self = ctx.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
 		switch ctx.Message().(type) {
 		case *actor.Started:
@@ -91,7 +92,7 @@ func (t *turn) work(entries []*chat.Entry, messages int) {
 		}
 	}
 	if err == nil {
-		last, err = t.env.Runner.Run(t.ctx, agent.Job{Run: t.run, Entries: entries, Journal: t})
+		last, err = t.env.Runner.Run(t.ctx, agent.Job{Run: t.run, Entries: entries, Journal: t, Meter: &t.meter})
 	}
 	switch {
 	case err == nil:

@@ -57,8 +57,8 @@ func TestValuesAreTakenAsWritten(t *testing.T) {
 		"${ODD}": "a: b # ${NOT_AGAIN}\n- $c", "pa$$word$HOME": "pa$$word$HOME", "a#b": "a#b", `"a #b"`: "a #b", "$${KEPT}": "${KEPT}",
 		"0123": "0123", "1.10": "1.10", "1e3": "1e3", "12345678901234567890123": "12345678901234567890123", "TRUE": "TRUE",
 	} {
-		c := parsed(t, strings.Replace(sample, "gpt-5", "gpt-5\n    api_key: "+written, 1)+"limits:\n  user_turns: ${TURNS}\n  turn_time: 90s\n")
-		if got := c.Models["main"].APIKey; got != want || c.Limits.UserTurns != 7 || c.Limits.TurnTime != 90*time.Second || c.Limits.QueuedTurns != 64 {
+		c := parsed(t, strings.Replace(sample, "gpt-5", written, 1)+"limits:\n  user_turns: ${TURNS}\n  turn_time: 90s\n")
+		if got := c.Models["main"].Model; got != want || c.Limits.UserTurns != 7 || c.Limits.TurnTime != 90*time.Second || c.Limits.QueuedTurns != 64 {
 			t.Errorf("%s became %q, with limits %+v", written, got, c.Limits)
 		}
 	}
