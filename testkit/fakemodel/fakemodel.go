@@ -2,7 +2,6 @@
 package fakemodel
 
 import (
-	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -39,6 +38,8 @@ type Reply struct {
 	// Status, if set, fails the request with that HTTP status and Header.
 	Status int
 	Header http.Header
+	// Raw is the whole body, as it is, of the failure or else of the stream.
+	Raw string
 
 	Thinking string
 	// Text is sent first, one chunk each. Then come the chunks of More, until it is closed.
@@ -49,6 +50,8 @@ type Reply struct {
 	Finish string
 	// Cut drops the connection instead of finishing.
 	Cut bool
+	// Fail sends an error in the stream instead of finishing.
+	Fail bool
 }
 
 // Script decides a reply.
@@ -83,13 +86,17 @@ type Server struct {
 	mu       sync.Mutex
 	script   Script
 	requests []*Request
+	dialect  *Dialect
+	context  int
+	refusals int
 }
 
 // New starts a model that follows Default. A request that a real server would refuse fails the test.
 func New(t testing.TB) *Server {
-	s := &Server{t: t, script: Default}
+	s := &Server{t: t, script: Default, dialect: &Dialect{reasoning: "reasoning_content", tooLong: OpenAI.tooLong}}
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /v1/chat/completions", s.chatCompletions)
+	mux.HandleFunc("POST /v1/chat/completions", s.serve)
+	mux.HandleFunc("POST /v1/messages", s.serve)
 	server := httptest.NewServer(mux)
 	t.Cleanup(func() {
 		server.CloseClientConnections()
@@ -136,15 +143,23 @@ func (s *Server) Requests() []*Request {
 	return s.requests[:len(s.requests):len(s.requests)]
 }
 
-func (s *Server) replyTo(request *Request) Reply {
+// Speak gives the server a real one's habits.
+func (s *Server) Speak(dialect *Dialect) {
 	s.mu.Lock()
-	s.requests = append(s.requests, request)
-	script := s.script
-	s.mu.Unlock()
-	return script(request)
+	defer s.mu.Unlock()
+	s.dialect = dialect
 }
 
-func refuse(w http.ResponseWriter, status int, reason string) {
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(map[string]any{"error": map[string]string{"message": reason, "type": "invalid_request_error"}})
+// LimitContext makes the server refuse a request of more tokens.
+func (s *Server) LimitContext(tokens int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.context = tokens
+}
+
+// Refusals counts the requests that the dialect or the context limit turned down. Requests leaves them out.
+func (s *Server) Refusals() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.refusals
 }

@@ -3,48 +3,14 @@ package fakemodel
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
-	"regexp"
-	"slices"
+	"strings"
+	"unicode/utf16"
 
 	"github.com/tidwall/gjson"
 )
-
-// The usage that every reply reports.
-const (
-	InputTokens  = 100
-	OutputTokens = 10
-)
-
-type object = map[string]any
-
-var toolName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
-
-func (s *Server) chatCompletions(w http.ResponseWriter, r *http.Request) {
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		return
-	}
-	request := parseChat(body)
-	request.Header = r.Header
-	if err := request.validate(); err != nil {
-		s.t.Errorf("the model refused a request: %v\n%.2000s", err, body)
-		refuse(w, http.StatusBadRequest, err.Error())
-		return
-	}
-	reply := s.replyTo(request)
-	maps.Copy(w.Header(), reply.Header)
-	if reply.Status != 0 {
-		refuse(w, reply.Status, "scripted failure")
-		return
-	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	streamChat(w, r, reply)
-}
 
 func parseChat(body []byte) *Request {
 	request := &Request{Body: body}
@@ -65,75 +31,130 @@ func parseChat(body []byte) *Request {
 	return request
 }
 
-func (r *Request) validate() error {
-	if !json.Valid(r.Body) || len(r.Messages) == 0 || r.Last().Role == "assistant" {
-		return errors.New("there is nothing to answer")
+func (w *wire) streamChat(reply Reply) {
+	finish := "stop"
+	if len(reply.Calls) > 0 && !w.stopsAfterCalls {
+		finish = "tool_calls"
 	}
-	for i, name := range r.Tools {
-		if !toolName.MatchString(name) || slices.Index(r.Tools, name) != i {
-			return fmt.Errorf("the tool name %q is not valid or not unique", name)
+	if finish = cmp.Or(reply.Finish, finish); w.unstreamed {
+		w.answerWhole(reply, finish)
+		return
+	}
+	w.write("%s", w.preamble)
+	w.delta(object{"role": "assistant", "content": ""})
+	w.think(reply.Thinking)
+	if !w.speak(reply, w.say) {
+		return
+	}
+	for i, call := range reply.Calls {
+		w.call(i, call)
+	}
+	last := []object{{"index": 0, "delta": object{}, "finish_reason": finish}}
+	switch {
+	case reply.Cut:
+		panic(http.ErrAbortHandler)
+	case reply.Fail:
+		w.write("%s\n\n", cmp.Or(w.failure, `data: {"error":{"message":"The server had an error.","type":"server_error"}}`))
+	case w.neverFinishes:
+	case w.usageWithFinish:
+		w.chunk(last, w.usage())
+	default:
+		if w.chunk(last, nil); gjson.GetBytes(w.request.Body, "stream_options.include_usage").Bool() {
+			w.chunk([]object{}, w.usage())
 		}
 	}
-	var unanswered []string
-	for _, message := range r.Messages {
-		at := slices.Index(unanswered, message.CallID)
-		switch {
-		case message.Role == "tool" && at < 0:
-			return fmt.Errorf("the result %q follows no call", message.CallID)
-		case message.Role == "tool":
-			unanswered = slices.Delete(unanswered, at, at+1)
-		case len(unanswered) > 0:
-			return fmt.Errorf("the calls %v have no result", unanswered)
-		}
-		for _, call := range message.Calls {
-			if !toolName.MatchString(call.Name) || call.ID == "" || len(call.ID) > 40 || !json.Valid([]byte(call.Arguments)) {
-				return fmt.Errorf("the call %+v is not valid", call)
-			}
-			unanswered = append(unanswered, call.ID)
-		}
-	}
-	if len(unanswered) > 0 {
-		return fmt.Errorf("the calls %v have no result", unanswered)
-	}
-	return nil
+	w.write("data: [DONE]\n\n")
 }
 
-func streamChat(w http.ResponseWriter, r *http.Request, reply Reply) {
-	send := func(choices []object, usage object) {
-		chunk, _ := json.Marshal(object{"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 1, "model": "fake", "choices": choices, "usage": usage})
-		_, _ = fmt.Fprintf(w, "data: %s\n\n", chunk)
-		w.(http.Flusher).Flush()
+func (w *wire) usage() object {
+	usage := object{"prompt_tokens": InputTokens, "completion_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}
+	maps.Copy(usage, w.moreUsage)
+	return usage
+}
+
+func (w *wire) chunk(choices []object, usage object) {
+	chunk := encode(object{"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 1, "model": "fake", "choices": choices, "usage": usage})
+	if w.obfuscates {
+		chunk = chunk[:len(chunk)-1] + `,"obfuscation":"` + "Xk3Zq9w"[w.sent%8:] + `"}`
 	}
-	delta := func(delta object) { send([]object{{"index": 0, "delta": delta, "finish_reason": nil}}, nil) }
-	delta(object{"role": "assistant", "content": ""})
-	if reply.Thinking != "" {
-		delta(object{"reasoning_content": reply.Thinking})
+	w.write("data: %s\n\n", chunk)
+}
+
+func (w *wire) delta(delta object) {
+	w.chunk([]object{{"index": 0, "delta": delta, "finish_reason": nil}}, nil)
+}
+
+func (w *wire) say(text string) {
+	raw := func(piece string) {
+		w.write(`data: {"choices":[{"index":0,"delta":{"content":"%s"}}]}`+"\r\n\r\n", piece)
 	}
-	for _, text := range reply.Text {
-		delta(object{"content": text})
-	}
-	for open := reply.More != nil; open; {
-		var text string
-		select {
-		case text, open = <-reply.More:
-			delta(object{"content": text})
-		case <-r.Context().Done():
-			return
+	switch w.splits {
+	case inUnits:
+		for _, unit := range utf16.Encode([]rune(text)) {
+			raw(fmt.Sprintf(`\u%04x`, unit))
 		}
+	case inBytes:
+		for _, c := range []byte(text) {
+			if c < 0x80 {
+				w.delta(object{"content": string(rune(c))})
+			} else {
+				raw(string([]byte{c}))
+			}
+		}
+	default:
+		w.delta(object{"content": text})
 	}
-	finish := "stop"
+}
+
+func (w *wire) think(thinking string) {
+	switch {
+	case w.signsReasoning && thinking != "":
+		for _, part := range fragments(thinking) {
+			w.delta(object{"reasoning": part, "reasoning_details": []object{{"type": "reasoning.text", "text": part, "index": 0}}})
+		}
+		w.delta(object{"reasoning_details": []object{{"type": "reasoning.text", "signature": Signature(thinking), "index": 0}}})
+	case w.alwaysReasons || w.reasoning != "" && thinking != "":
+		w.delta(object{w.reasoning: thinking})
+	}
+}
+
+func (w *wire) call(i int, call Call) {
+	send := func(part object) {
+		if w.reshape != nil {
+			w.reshape(part)
+		}
+		w.delta(object{"tool_calls": []object{part}})
+	}
+	first := object{"index": i, "id": cmp.Or(call.ID, fmt.Sprint("call_", i)), "type": "function", "function": object{"name": call.Name, "arguments": ""}}
+	if w.signsCalls && i == 0 {
+		first["extra_content"] = object{"google": object{"thought_signature": Signature(call.Name)}}
+	}
+	if w.wholeCalls {
+		first["function"] = object{"name": call.Name, "arguments": call.Arguments}
+		send(first)
+		return
+	}
+	send(first)
+	for _, part := range fragments(call.Arguments) {
+		send(object{"index": i, "function": object{"arguments": part}})
+	}
+}
+
+func (w *wire) answerWhole(reply Reply, finish string) {
+	var calls []object
 	for i, call := range reply.Calls {
-		finish = "tool_calls"
-		id := cmp.Or(call.ID, fmt.Sprint("call_", i))
-		delta(object{"tool_calls": []object{{"index": i, "id": id, "type": "function", "function": object{"name": call.Name, "arguments": ""}}}})
-		for part := range slices.Chunk([]rune(call.Arguments), 7) {
-			delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": string(part)}}}})
-		}
+		calls = append(calls, object{"id": fmt.Sprint("call_", i), "type": "function", "function": object{"name": call.Name, "arguments": call.Arguments}})
 	}
+	answer := object{"id": "chatcmpl-1", "object": "chat.completion", "created": 1, "model": "fake", "usage": w.usage(), "choices": []object{
+		{"index": 0, "finish_reason": finish, "message": object{"role": "assistant", "content": strings.Join(reply.Text, ""), "tool_calls": calls}},
+	}}
+	if reply.Fail {
+		answer = object{"error": object{"message": "The upstream server failed.", "code": http.StatusBadGateway}}
+	}
+	text, _ := json.MarshalIndent(answer, "", "  ")
 	if reply.Cut {
-		panic(http.ErrAbortHandler)
+		text = text[:len(text)/2]
 	}
-	send([]object{{"index": 0, "delta": object{}, "finish_reason": cmp.Or(reply.Finish, finish)}}, nil)
-	send([]object{}, object{"prompt_tokens": InputTokens, "completion_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens})
-	_, _ = io.WriteString(w, "data: [DONE]\n\n")
+	w.w.Header().Set("Content-Type", "application/json; charset=utf-8")
+	w.write("%s\n", text)
 }
