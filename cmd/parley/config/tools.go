@@ -37,7 +37,7 @@ type ToolRules struct {
 	Approval    string        `yaml:"approval"`
 	Approvers   string        `yaml:"approvers"`
 	ApprovalTTL time.Duration `yaml:"approval_ttl"`
-	Idempotent  bool          `yaml:"idempotent"`
+	Idempotent  *bool         `yaml:"idempotent"`
 	Timeout     time.Duration `yaml:"timeout"`
 }
 
@@ -45,7 +45,7 @@ type ToolRules struct {
 func (r ToolRules) Policy() chat.Policy {
 	risk := cmp.Or(r.Risk, chat.RiskDestructive)
 	return chat.Policy{
-		Permission: r.Permission, Risk: risk, Approvers: r.Approvers, Idempotent: r.Idempotent,
+		Permission: r.Permission, Risk: risk, Approvers: r.Approvers, Idempotent: r.Idempotent != nil && *r.Idempotent,
 		Gated:       r.Approvers != "" || r.Approval == approvalRequired || r.Approval == "" && risk != chat.RiskRead,
 		ApprovalTTL: cmp.Or(r.ApprovalTTL, 24*time.Hour), Timeout: cmp.Or(r.Timeout, time.Minute),
 	}

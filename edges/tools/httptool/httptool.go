@@ -46,29 +46,43 @@ func NewClient() *Client {
 // Close drops idle connections.
 func (c *Client) Close() { c.pooled.CloseIdleConnections() }
 
-// Invoker returns the Invoke function of a tool.
-func (c *Client) Invoker(endpoint Endpoint) func(context.Context, chat.Invocation) (chat.Output, error) {
+// Send makes one request. Its error wraps chat.ErrNotSent if there never was a connection.
+func (c *Client) Send(request *http.Request, repeatable bool) (*http.Response, error) {
 	transport := c.fresh
-	if endpoint.Repeatable {
+	if repeatable {
 		transport = c.pooled
 	}
+	var connected atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	response, err := transport.RoundTrip(request.WithContext(httptrace.WithClientTrace(request.Context(), trace)))
+	if err != nil && !connected.Load() {
+		err = fmt.Errorf("%w: %w", chat.ErrNotSent, err)
+	}
+	return response, err
+}
+
+// Invoker returns the Invoke function of a tool.
+func (c *Client) Invoker(endpoint Endpoint) func(context.Context, chat.Invocation) (chat.Output, error) {
 	return func(ctx context.Context, call chat.Invocation) (chat.Output, error) {
-		var connected atomic.Bool
-		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 		request, err := endpoint.request(ctx, call)
 		if err != nil {
 			return chat.Output{Failure: "Not run: " + err.Error() + "."}, nil //nolint:nilerr // a failure that the model can mend
 		}
-		response, err := transport.RoundTrip(request)
+		response, err := c.Send(request, endpoint.Repeatable)
 		if err != nil {
-			if !connected.Load() {
-				err = fmt.Errorf("%w: %w", chat.ErrNotSent, err)
-			}
 			return chat.Output{}, err
 		}
 		defer func() { _ = response.Body.Close() }()
 		return outputOf(response, call.MaxBytes)
 	}
+}
+
+// SetHeaders adds an operator's headers, among which Host needs a field of its own.
+func SetHeaders(request *http.Request, headers map[string]string) {
+	for name, value := range headers {
+		request.Header.Set(name, value)
+	}
+	request.Host = request.Header.Get("Host")
 }
 
 func (e Endpoint) request(ctx context.Context, call chat.Invocation) (*http.Request, error) {
@@ -94,10 +108,7 @@ func (e Endpoint) request(ctx context.Context, call chat.Invocation) (*http.Requ
 		password, _ := user.Password()
 		request.SetBasicAuth(user.Username(), password)
 	}
-	for name, value := range e.Headers {
-		header.Set(name, value)
-	}
-	request.Host = header.Get("Host")
+	SetHeaders(request, e.Headers)
 	header.Set("Idempotency-Key", call.CallID)
 	header.Set("X-Parley-User", call.UserID)
 	header.Set("X-Parley-Tenant", call.Tenant)
