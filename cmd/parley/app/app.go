@@ -71,7 +71,7 @@ func New(ctx context.Context, cfg *config.Config, options Options) (*App, error)
 	a := &App{config: cfg, options: options, log: options.Log, sources: options.Tools, metrics: telemetry.NewMetrics()}
 	for _, wire := range []func(context.Context) error{
 		a.wireStore, a.wireAgents, a.wireHTTPTools, a.wireMCPTools, a.wireActors, a.wireBudgets, a.wirePlacement, a.wireTelemetry,
-		a.wireHTTP, a.wireSockets, a.wireChannels, a.wireFrontEnds, a.wireConsole, a.wireWebhooks, a.wireRetention,
+		a.wireHTTP, a.wireSockets, a.wireChannels, a.wireFrontEnds, a.wireMCPServer, a.wireConsole, a.wireWebhooks, a.wireRetention,
 	} {
 		if err := wire(ctx); err != nil {
 			a.close()
