@@ -149,6 +149,9 @@ func (p *Pipeline) read(ctx context.Context, s *Session) error {
 		tools = append(tools, tool)
 		starts = append(starts, &chat.Entry{Dispatch: &chat.Dispatch{Call: call.Call, Repeatable: true, Again: call.dispatched != nil, At: chat.Now()}})
 	}
+	if len(starts) == 0 {
+		return nil // the tool has just left its server's list
+	}
 	if err := s.Record(ctx, starts...); err != nil {
 		return err
 	}

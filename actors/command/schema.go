@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -47,8 +48,7 @@ func compile(raw json.RawMessage, foreign bool) (*jsonschema.Resolved, error) {
 			dropAlienPatterns(node)
 		}
 	}
-	cleared := map[string]bool{}
-	if slices.ContainsFunc(all, func(node object) bool { return loops(root, node, cleared) }) {
+	if slices.ContainsFunc(all, references{all, map[string]bool{}}.loop) {
 		return nil, errors.New("a $ref leads back to itself, so no input could be checked")
 	}
 	var schema jsonschema.Schema
@@ -152,30 +152,49 @@ func dropAlienPatterns(node object) {
 	}
 }
 
-// loops reports whether checking a value against node comes back to a $ref with that same
-// value, which would overflow the validator's stack. A $ref is false in cleared while it is being followed.
-func loops(root, node object, cleared map[string]bool) bool {
-	if ref, ok := node["$ref"].(string); ok && !cleared[ref] {
-		if _, following := cleared[ref]; following {
-			return true
-		}
-		if cleared[ref] = false; loops(root, pointedAt(root, ref), cleared) {
-			return true
-		}
-		cleared[ref] = true
-	}
-	return slices.ContainsFunc(children(node, inPlace), func(child object) bool { return loops(root, child, cleared) })
+// references finds the $refs that would overflow the validator's stack.
+type references struct {
+	all     []object        // the root first
+	cleared map[string]bool // false while a reference is being followed
 }
 
-// pointedAt follows a JSON pointer such as "#/$defs/order". It returns nil for any other reference.
-func pointedAt(root object, ref string) object {
-	ref, _ = url.PathUnescape(ref)
-	steps := strings.Split(ref, "/")
-	if steps[0] != "#" {
-		return nil
+// loop reports whether checking a value against node comes back to a reference with that same value.
+func (r references) loop(node object) bool {
+	for _, keyword := range []string{"$ref", "$dynamicRef"} {
+		if ref, ok := node[keyword].(string); ok && !r.cleared[ref] {
+			if _, following := r.cleared[ref]; following {
+				return true
+			}
+			if r.cleared[ref] = false; slices.ContainsFunc(r.targets(ref), r.loop) {
+				return true
+			}
+			r.cleared[ref] = true
+		}
 	}
+	return slices.ContainsFunc(children(node, inPlace), r.loop)
+}
+
+// targets returns each schema that a reference may mean, by pointer, anchor or id.
+func (r references) targets(ref string) (found []object) {
+	base, fragment, _ := strings.Cut(ref, "#")
+	fragment, _ = url.PathUnescape(fragment)
+	anchored := fragment != "" && fragment[0] != '/'
+	for i, node := range r.all {
+		id, _ := node["$id"].(string)
+		switch {
+		case anchored && (node["$anchor"] == fragment || node["$dynamicAnchor"] == fragment || id == "#"+fragment):
+			found = append(found, node)
+		case !anchored && (base == "" && i == 0 || base != "" && path.Base(id) == path.Base(base)):
+			found = append(found, pointedAt(node, fragment))
+		}
+	}
+	return found
+}
+
+// pointedAt follows a JSON pointer such as "/$defs/order".
+func pointedAt(root object, pointer string) object {
 	var at any = root
-	for _, step := range steps[1:] {
+	for _, step := range strings.Split(pointer, "/")[1:] {
 		list, _ := at.([]any)
 		named, _ := at.(object)
 		at = named[strings.NewReplacer("~1", "/", "~0", "~").Replace(step)]

@@ -36,7 +36,9 @@ func TestSchemasThatCannotBeEnforcedAreRefused(t *testing.T) {
 		`{"$ref":"#"}`: "back to itself",
 		`{"properties":{"a":{"anyOf":[{"$ref":"#/properties/a/anyOf/0"}]}}}`: "back to itself",
 		`{"properties":{"a":{"pattern":"^(?!x)"}}}`:                          "pattern",
-		`[]`: "must be an object",
+		`{"$anchor":"a","allOf":[{"$ref":"#a"}]}`:                            "back to itself",
+		`{"$id":"urn:a","not":{"$ref":"urn:a"}}`:                             "back to itself",
+		`[]`:                                                                 "must be an object",
 	} {
 		if _, err := CompileSchema([]byte(schema)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s gave %v, want %q", schema, err, cause)

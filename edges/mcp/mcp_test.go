@@ -11,7 +11,6 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
-	"github.com/parley/parley/actors/chat"
 	"github.com/parley/parley/edges/auth"
 	. "github.com/parley/parley/testkit"
 )
@@ -106,7 +105,7 @@ agents:
 		Equal(t, "the audit", s.Admin().Get("/api/admin/agent-runs/"+runOf(reply)).Get("audit.0.action").Str, "tool.refused")
 	}
 	Equal(t, "calls", len(s.Tools.Calls("note")), 0)
-	acme := connect(s.WithToken(Token(t, "eve", auth.Claims{Tenant: "acme", Permissions: chat.Grants{"*"}})))
+	acme := connect(s.WithToken(Token(t, "eve", auth.Claims{Tenant: "acme", Permissions: []string{"*"}})))
 	Equal(t, "eve's tools", acme.list().Get("tools.#.name").Raw, `["customer.query","note.add","order.refund","parley.get_result"]`)
 }
 

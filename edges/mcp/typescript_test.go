@@ -3,7 +3,6 @@ package mcp_test
 import (
 	"bufio"
 	"encoding/json"
-	"os"
 	"os/exec"
 	"testing"
 
@@ -14,9 +13,7 @@ import (
 
 func TestTheTypeScriptClientGetsPastNoPermissionAndNoGate(t *testing.T) {
 	t.Parallel()
-	if _, err := os.Stat("../../node_modules"); err != nil {
-		t.Skip("needs node_modules: run npm ci")
-	}
+	NeedPackage(t, "@modelcontextprotocol/sdk")
 	s := Start(t)
 	bob := s.As("bob", "crm.customer.*")
 	node := exec.CommandContext(t.Context(), Need(t, "node"), "testdata/client.js")

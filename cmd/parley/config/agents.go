@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/parley/parley/actors/chat"
+	"github.com/parley/parley/actors/command"
 )
 
 const defaultHistoryMessages = 50
@@ -60,7 +60,7 @@ func (c *Config) mayMatchTool(pattern string) bool {
 		}
 	}
 	for name := range c.MCPServers {
-		if strings.HasPrefix(pattern, name+".") || chat.MatchTool([]string{pattern}, name+".") {
+		if command.MayMatch([]string{pattern}, name+".") {
 			return true
 		}
 	}

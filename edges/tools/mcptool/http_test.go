@@ -140,3 +140,14 @@ func TestResultsOfEveryKind(t *testing.T) {
 	}
 	Equal(t, "calls", int(asked.Load()), len(cases))
 }
+
+func TestLooseSchemasAreTidiedAndABrokenOneCostsOnlyItsTool(t *testing.T) {
+	t.Parallel()
+	r := newRemote(nil)
+	r.server.AddTool(&mcp.Tool{Name: "loose", InputSchema: JSON{"type": "object", "properties": JSON{"any": true}, "required": nil}}, nil)
+	r.server.AddTool(&mcp.Tool{Name: "endless", InputSchema: JSON{"type": "object", "$ref": "#"}}, nil)
+	s := Start(t, r.listen(t, r.fresh(true)))
+	Contains(t, "the offer", offered(s), "order_refund x_loose x_read x_write")
+	Contains(t, "the request", string(s.Model.Requests()[0].Body), `{"properties":{"any":{}},"type":"object"}`)
+	Contains(t, "the log", s.Log(), `endless\" is left out`)
+}

@@ -58,12 +58,7 @@ func (s *Server) adopt(tool *mcp.Tool) (*chat.Tool, error) {
 	if !chat.ValidName(s.Prefix() + name) {
 		return nil, errors.New("its name is too long or holds a control character")
 	}
-	// Model providers and MCP clients insist on these two keywords.
-	schema := map[string]any{"properties": map[string]any{}}
-	given, _ := tool.InputSchema.(map[string]any)
-	maps.Copy(schema, given)
-	schema["type"] = "object"
-	encoded, _ := json.Marshal(schema) // it was just decoded
+	encoded := portable(tool.InputSchema)
 	if _, err := command.CompileForeignSchema(encoded); err != nil {
 		return nil, fmt.Errorf("its input schema is not valid: %w", err)
 	}
@@ -73,4 +68,27 @@ func (s *Server) adopt(tool *mcp.Tool) (*chat.Tool, error) {
 			return s.invoke(ctx, name, policy.Repeatable(), call)
 		},
 	}, nil
+}
+
+// portable gives a schema the outline that model providers and MCP clients insist on. One that lacks it would fail their whole list.
+func portable(inputSchema any) json.RawMessage {
+	given, _ := inputSchema.(map[string]any)
+	named, _ := given["properties"].(map[string]any)
+	properties := map[string]any{}
+	for name, property := range named {
+		switch properties[name] = property; property {
+		case true:
+			properties[name] = map[string]any{}
+		case false:
+			properties[name] = map[string]any{"not": map[string]any{}}
+		}
+	}
+	schema := map[string]any{}
+	maps.Copy(schema, given)
+	schema["type"], schema["properties"] = "object", properties
+	if schema["required"] == nil {
+		delete(schema, "required")
+	}
+	encoded, _ := json.Marshal(schema) // it was just decoded
+	return encoded
 }

@@ -14,11 +14,7 @@ import (
 
 func nodeModules(t *testing.T) string {
 	Need(t, "npx")
-	modules, _ := filepath.Abs("../../../node_modules")
-	if _, err := os.Stat(modules); err != nil {
-		t.Skip("needs node_modules: run npm ci")
-	}
-	return modules
+	return filepath.Dir(NeedPackage(t, "@modelcontextprotocol"))
 }
 
 // official returns a world in which npx starts an official server, called x, from node_modules.
