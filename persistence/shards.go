@@ -20,11 +20,12 @@ const (
 
 // NewID implements chat.Store.
 func (s *Store) NewID(ctx context.Context) (int64, error) {
+	asked := time.Now() // the wait for the lock counts, or a slow database would fail its callers one at a time
 	s.idsMu.Lock()
 	defer s.idsMu.Unlock()
 	if s.nextID == s.lastID {
 		var last int64
-		err := s.within(ctx, quick, func(ctx context.Context) error {
+		err := s.within(ctx, quick-time.Since(asked), func(ctx context.Context) error {
 			return s.writes.NewRaw("UPDATE counters SET value = value + ? WHERE name = 'ids' RETURNING value", idBlock).Scan(ctx, &last)
 		})
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/parley/parley/persistence"
 	. "github.com/parley/parley/testkit"
@@ -73,19 +74,47 @@ func TestADatabaseThatIsDown(t *testing.T) {
 	w := NewWorld(t)
 	server := chaos.OwnPostgres(t, w)
 	survive(t, w.Start(), server.Crash, func() {
+		<-time.After(time.Second) // after which the driver tries a pooled connection before it trusts it
 		if err := server.Start(); err != nil {
 			t.Fatal(err)
 		}
 	})
 }
 
+func blockWrites(w *World) string {
+	if persistence.IsPostgres(w.Database) {
+		return "BEGIN; LOCK entries, counters IN EXCLUSIVE MODE"
+	}
+	return "BEGIN IMMEDIATE"
+}
+
 func TestADatabaseThatIsSlow(t *testing.T) {
 	OnBothDatabases(t, func(t *testing.T, w *World) {
-		s, exec, lock := w.Start(), connect(t, w), "BEGIN IMMEDIATE"
-		if persistence.IsPostgres(w.Database) {
-			lock = "BEGIN; LOCK entries, counters IN EXCLUSIVE MODE"
+		s, exec := w.Start(), connect(t, w)
+		survive(t, s, func() { exec(blockWrites(w)) }, func() { exec("ROLLBACK") })
+	})
+}
+
+// One after another, these refusals would take minutes.
+func TestASlowDatabaseRefusesACrowdAtOnce(t *testing.T) {
+	OnBothDatabases(t, func(t *testing.T, w *World) {
+		const crowd = 40
+		s, exec := w.Start(), connect(t, w)
+		awaitReadiness(s, http.StatusOK)
+		exec(blockWrites(w))
+		defer exec("ROLLBACK")
+		ada, statuses := s.As("ada"), make(chan int, crowd)
+		for range crowd {
+			go func() {
+				if response, err := ada.Try(http.MethodPost, chatStream, JSON{"message": "hi"}); err == nil && response.Body.Close() == nil {
+					statuses <- response.StatusCode
+				}
+			}()
 		}
-		survive(t, s, func() { exec(lock) }, func() { exec("ROLLBACK") })
+		Eventually(t, "all are answered", func() bool { return len(statuses) == crowd })
+		for range crowd {
+			Equal(t, "the status", <-statuses, http.StatusServiceUnavailable)
+		}
 	})
 }
 
