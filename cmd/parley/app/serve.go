@@ -22,6 +22,9 @@ const (
 func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	defer a.close()
 	if err := a.placement.Start(ctx); err != nil {
+		if ctx.Err() != nil {
+			err = nil // it was asked to stop while starting
+		}
 		return errors.Join(err, listener.Close())
 	}
 	stopBackground, stopIntake := run(a.background), run(a.intake)
