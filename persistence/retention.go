@@ -30,8 +30,14 @@ func (s *Store) PruneMessages(ctx context.Context, before time.Time) (pruned int
 			return pruned, err
 		}
 		for _, row := range oldest {
+			if len(row.Body) == 0 {
+				continue
+			}
 			first, err := (&entryRow{Body: row.Body}).entry()
-			for more := err == nil && first.At.Before(before); more; {
+			if err != nil {
+				return pruned, err
+			}
+			for more := first.At.Before(before); more; {
 				n, err := s.pruneLog(ctx, row.Ref, before)
 				if pruned, more = pruned+n, n == pruneBatch; err != nil {
 					return pruned, err

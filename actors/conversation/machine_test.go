@@ -46,7 +46,7 @@ func newMachine() *machine {
 	limits := chat.DefaultLimits()
 	limits.QueuedTurns = queueLimit
 	announce := func(n chat.Notice) []chat.Parcel { return []chat.Parcel{{Destination: n.Type, Body: []byte(n.Run.ID)}} }
-	env := &Env{Limits: limits, Announce: []chat.Announcer{announce}}
+	env := &Env{Limits: limits, Retention: gateTTL / 2, Announce: []chat.Announcer{announce}}
 	return &machine{s: newState(env, &Lease{}, chat.Key{ID: 1}, nil, time.Unix(1e9, 0)), disk: newDisk(), acked: map[string]string{}}
 }
 
@@ -124,7 +124,15 @@ func (m *machine) Post(t *rapid.T) {
 	case queued >= queueLimit:
 		want = chat.ErrLimit
 	}
+	before := m.disk.runs[runID]
 	reply, told, err := m.ask(t, r)
+	if err == nil && before != nil {
+		// A run that may be pruned at any moment must not be reopened.
+		mayRetry := before.Error != nil && before.Error.Retryable && m.s.now.Sub(before.CompletedAt) <= m.s.env.Retention
+		if retried := reply.Run.Retries > before.Retries; retried != mayRetry {
+			t.Fatalf("a repeat of %+v: retried is %t", before, retried)
+		}
+	}
 	if !errors.Is(err, want) || err == nil && (reply.Run.ID != runID || reply.Duplicate != (first != nil)) {
 		t.Fatalf("got %+v and %v, want run %s and %v", reply, err, runID, want)
 	}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -82,5 +84,15 @@ func TestRetentionKeepsWhatIsYoung(t *testing.T) {
 		ada.Do(http.MethodGet, ACP+"/runs/"+before.RunID, nil).Want(http.StatusNotFound)
 		ada.Follow(straddling.RunID).Finish().Want("tool_start tool_result chunk done")
 		Equal(t, "the seqs", ada.Get(ACP+"/conversations/1/messages").Get("#.seq").Raw, "[3,4,5,6]")
+	})
+}
+
+func TestParcelsWithNoDestinationAreDropped(t *testing.T) {
+	OnBothDatabases(t, func(t *testing.T, w *World) {
+		w.Start().Stop()
+		connect(t, w)(`INSERT INTO outbox (id, destination, lane, shard, created_at, due_at, attempts, body)
+			VALUES ('old', 'webhook:removed', '', 0, 1, 1, 0, '{}'), ('young', 'webhook:removed', '', 0, ` + strconv.FormatInt(time.Now().UnixMicro(), 10) + `, 1, 0, '{}')`)
+		s := w.Start()
+		Eventually(t, "the old one is dropped", func() bool { return strings.Contains(s.Log(), "what=outbox rows=1") })
 	})
 }

@@ -20,7 +20,7 @@ func TestMemoryAndGoroutinesStayFlat(t *testing.T) {
 		spareRoutines  = 6 // pooled connections come and go
 		shortestWindow = 5 // rounds
 	)
-	window := time.Duration(chaos.Setting(t, "SOAK_SECONDS", 3)) * time.Second / 3
+	window := time.Duration(chaos.Setting(t, "SOAK_SECONDS", 4)) * time.Second / 4
 	w := NewWorld(t, "limits: {idle_conversation: 200ms}", "retention: {messages: 30s, audit: 30s}", hookTo("hook", hookSecret))
 	s := w.Launch("").Ready().Server
 	rounds := 0
@@ -37,6 +37,7 @@ func TestMemoryAndGoroutinesStayFlat(t *testing.T) {
 		})
 		return slices.Min(heaps[len(heaps)/2:]), metric(s, "go_goroutines")
 	}
+	soak() // fills the caches and pools
 	earlyHeap, earlyRoutines := soak()
 	soak()
 	lateHeap, lateRoutines := soak()
@@ -47,7 +48,7 @@ func TestMemoryAndGoroutinesStayFlat(t *testing.T) {
 	Eventually(t, "the goroutines are as few as before", func() bool { return metric(s, "go_goroutines") <= earlyRoutines+spareRoutines })
 }
 
-// everything is five turns that end in different ways.
+// everything is five turns, with a gate, a hang-up, a cancel, a repeat and a socket.
 func everything(s *Server, round int) {
 	ada := s.As("ada")
 	paused := ada.Say(query + "\n" + archive)

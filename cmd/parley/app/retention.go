@@ -19,17 +19,23 @@ func (a *App) wireRetention(context.Context) error {
 	return nil
 }
 
-// keepPruning prunes at the start, and then twenty times in each period, on the node that owns shard 0.
+// keepPruning prunes at the start and then at intervals, on the one node that owns shard 0.
 func (a *App) keepPruning(what string, period time.Duration, prune func(context.Context, time.Time) (int, error)) {
 	if period == 0 {
 		return
 	}
 	// The lag outlasts a retry that found its run just inside the period, and is about to reopen it.
 	lag := min(period, time.Minute)
+	every := min(period/20, 6*time.Hour)
 	a.background = append(a.background, func(ctx context.Context) {
-		for tick := time.Tick(min(period/20, 6*time.Hour)); ctx.Err() == nil; {
-			if slices.Contains(a.host.Owned(), 0) {
-				if rows, _ := prune(ctx, time.Now().Add(-period-lag)); rows > 0 { // the store logs its faults
+		var due time.Time
+		for tick := time.Tick(min(every, time.Minute)); ctx.Err() == nil; {
+			if now := time.Now(); now.After(due) && slices.Contains(a.host.Owned(), 0) {
+				rows, err := prune(ctx, now.Add(-period-lag))
+				if err == nil { // the store logs its faults
+					due = now.Add(every)
+				}
+				if rows > 0 {
 					a.log.Info("pruned", "what", what, "rows", rows)
 				}
 			}
