@@ -94,6 +94,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		{ada, "GET", IM + "/7", "", 404, "no conversation"},
 		{ada, "POST", path + "/messages", `{"content":" "}`, 400, "empty"},
 		{ada, "POST", path + "/messages", `{"content":"@vip hi"}`, 403, "ai.vip.use"},
+		{ada, "POST", path + "/messages", `{"content":"hi","mentions":["` + strings.Repeat("m", 256) + `"]}`, 400, "mentions"},
 		{ada, "POST", path + "/read", `{}`, 400, "seq"},
 		{ada, "POST", path + "/members", `{}`, 400, "memberIds"},
 		{ada, "POST", path + "/members", `{"memberIds":["c","d"]}`, 400, "limits.group_members"},

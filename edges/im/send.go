@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"slices"
 
 	"go.opentelemetry.io/otel/trace"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/parley/parley/actors/chat"
 	"github.com/parley/parley/edges/api"
 )
+
+const maxMentions = 1000
 
 // Draft is a member's message, as the socket and REST both take it.
 type Draft struct {
@@ -40,6 +43,9 @@ type Ack struct {
 
 // Send stores a member's message and starts the turn that it asks for, if any. Subscribers get the rest.
 func Send(ctx context.Context, core *api.Core, from *chat.Principal, d *Draft) (*Ack, error) {
+	if len(d.Mentions) > maxMentions || slices.ContainsFunc(d.Mentions, func(name string) bool { return len(name) > chat.MaxNameBytes }) {
+		return nil, chat.ErrInvalid.Withf("mentions holds at most %d names, of at most %d bytes each", maxMentions, chat.MaxNameBytes)
+	}
 	id := int64(d.ConversationID)
 	snapshot, err := core.Turns.Look(ctx, from, id, chat.Look{})
 	if err != nil {

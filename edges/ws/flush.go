@@ -1,18 +1,15 @@
 package ws
 
 import (
-	"context"
 	"encoding/json"
 	"strconv"
+	"sync"
 	"sync/atomic"
-
-	"github.com/coder/websocket"
 
 	"github.com/parley/parley/actors/chat"
 )
 
-// pingFrame is written by hand because the library's Ping parks a goroutine until the pong.
-var pingFrame = []byte{0x89, 0}
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // reply is a frame that is not one of a conversation's events.
 type reply struct {
@@ -37,40 +34,45 @@ func (s *socket) push(frame any) {
 func (s *socket) flush(last bool) {
 	s.flushing.Lock()
 	defer s.flushing.Unlock()
-	if !s.wire.cork(last) {
+	if !last && s.wire.stuck() {
 		return
 	}
-	defer s.wire.uncork()
+	const worthKeeping = 64 << 10
+	buffer := buffers.Get().(*[]byte)
+	out, whole := s.appendBatch((*buffer)[:0])
+	if whole {
+		// Taken first and written last, a line never overtakes what was pushed before it.
+		lines := s.takeSidebar()
+		s.batch, _, _ = s.backlog.Take(s.batch)
+		for _, line := range lines {
+			s.batch = append(s.batch, &chat.Event{Data: &reply{Type: "conversation_updated", Data: line}})
+		}
+		out, _ = s.appendBatch(out)
+	}
 	if s.pingDue.Swap(false) {
-		_, _ = s.wire.Write(pingFrame)
+		out = appendFrame(out, finalPing, nil)
 	}
-	if !s.writeBatch() {
-		return
+	_, _ = s.wire.Write(out)
+	if *buffer = out; cap(out) <= worthKeeping {
+		buffers.Put(buffer)
 	}
-	// Taken first and written last, a line never overtakes what was pushed before it.
-	lines := s.takeSidebar()
-	s.batch, _, _ = s.backlog.Take(s.batch)
-	for _, line := range lines {
-		s.batch = append(s.batch, &chat.Event{Data: &reply{Type: "conversation_updated", Data: line}})
-	}
-	s.writeBatch()
 }
 
-// writeBatch reports false if it has to stop at a promise.
-func (s *socket) writeBatch() bool {
+// appendBatch reports false if it has to stop at a promise.
+func (s *socket) appendBatch(out []byte) (_ []byte, whole bool) {
 	const worthKeeping = 64
 	for ; s.written < len(s.batch); s.written++ {
 		frame := frameOf(s.batch[s.written])
 		if frame == nil {
-			return false
+			return out, false
 		}
-		_ = s.conn.Write(context.Background(), websocket.MessageText, frame) // fails only once the socket is closed
+		out = appendFrame(out, finalText, frame)
 	}
 	clear(s.batch)
 	if s.batch, s.written = s.batch[:0], 0; cap(s.batch) > worthKeeping {
 		s.batch = nil
 	}
-	return true
+	return out, true
 }
 
 // frameOf returns nil for a promise that is not kept yet.

@@ -1,7 +1,9 @@
 package ws
 
 import (
+	"bytes"
 	"context"
+	"encoding/binary"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -15,7 +17,26 @@ const (
 	pongBytes = 64 << 10
 )
 
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
+// The first byte of an unfragmented frame (RFC 6455, section 5.2).
+const (
+	finalText  = 0x81
+	finalClose = 0x88
+	finalPing  = 0x89
+)
+
+// appendFrame frames a server's message. The library does all the rest of the protocol, but its
+// Write flushes each message, and its Ping parks a goroutine until the pong.
+func appendFrame(dst []byte, kind byte, payload []byte) []byte {
+	switch n := len(payload); {
+	case n < 126:
+		dst = append(dst, kind, byte(n))
+	case n < 1<<16:
+		dst = binary.BigEndian.AppendUint16(append(dst, kind, 126), uint16(n))
+	default:
+		dst = binary.BigEndian.AppendUint64(append(dst, kind, 127), uint64(n))
+	}
+	return append(dst, payload...)
+}
 
 // wire is a connection whose Write never blocks. What the kernel does not take
 // at once is left to a goroutine, and the wire is stuck until that is through.
@@ -26,12 +47,12 @@ type wire struct {
 	heard   atomic.Bool // the client has shown life since this was last cleared
 
 	mu      sync.Mutex
-	out     *[]byte // nil when nothing waits
-	corked  bool
 	drained chan struct{} // set while stuck
-	// write is writeOnce bound to the wire, and sent its result: a closure for each flush would be garbage.
-	write func(fd uintptr) bool
-	sent  int
+	waiting []byte        // written while stuck
+	sealed  bool          // by a close frame, which nothing may follow
+	// try is writeOnce on rest, bound to the wire: a closure for each flush would be garbage.
+	try  func(fd uintptr) bool
+	rest []byte
 }
 
 func (w *wire) attach(conn net.Conn) {
@@ -39,8 +60,8 @@ func (w *wire) attach(conn net.Conn) {
 	if plain, ok := conn.(syscall.Conn); ok {
 		w.raw, _ = plain.SyscallConn()
 	}
-	w.write = func(fd uintptr) bool {
-		w.sent = writeOnce(fd, *w.out)
+	w.try = func(fd uintptr) bool {
+		w.rest = w.rest[writeOnce(fd, w.rest):]
 		return true
 	}
 }
@@ -51,47 +72,37 @@ func (w *wire) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Write never fails. A broken connection is closed, which its reader notices.
-func (w *wire) Write(p []byte) (int, error) {
+// Write takes whole frames, and never fails. A broken connection is closed, which its reader notices.
+func (w *wire) Write(frames []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.out == nil {
-		w.out = buffers.Get().(*[]byte)
+	switch {
+	case w.sealed || len(frames) == 0:
+		return len(frames), nil
+	case w.drained != nil:
+		w.waiting = append(w.waiting, frames...)
+	default:
+		w.send(frames)
 	}
-	*w.out = append(*w.out, p...)
-	w.send()
-	return len(p), nil
+	w.sealed = frames[0] == finalClose
+	return len(frames), nil
 }
 
-// cork gathers writes until uncork, so that they cost one system call. Unless forced, it refuses while the wire is stuck.
-func (w *wire) cork(force bool) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.corked = force || w.drained == nil
-	return w.corked
-}
-
-func (w *wire) uncork() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.corked = false
-	w.send()
-}
-
-func (w *wire) send() {
-	if w.out == nil || w.corked || w.drained != nil {
-		return
+func (w *wire) send(frames []byte) {
+	if w.rest = frames; w.raw != nil {
+		_ = w.raw.Write(w.try) // drain meets the same error
 	}
-	if w.sent = 0; w.raw != nil {
-		_ = w.raw.Write(w.write) // drain meets the same error
-	}
-	out := w.out
-	if w.out = nil; w.sent < len(*out) {
+	if len(w.rest) > 0 {
 		w.drained = make(chan struct{})
-		go w.drain((*out)[w.sent:])
-	} else if *out = (*out)[:0]; cap(*out) <= pongBytes {
-		buffers.Put(out)
+		go w.drain(bytes.Clone(w.rest))
 	}
+	w.rest = nil
+}
+
+func (w *wire) stuck() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.drained != nil
 }
 
 func (w *wire) drain(rest []byte) {
@@ -101,7 +112,9 @@ func (w *wire) drain(rest []byte) {
 			_ = w.Close()
 			rest = nil
 		}
-		w.heard.Store(true)
+		if n == pieceBytes {
+			w.heard.Store(true)
+		}
 		if len(rest) == 0 {
 			rest = w.more()
 		}
@@ -112,9 +125,9 @@ func (w *wire) drain(rest []byte) {
 func (w *wire) more() []byte {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if out := w.out; out != nil {
-		w.out = nil
-		return *out
+	if waiting := w.waiting; waiting != nil {
+		w.waiting = nil
+		return waiting
 	}
 	w.unstuck()
 	close(w.drained)
@@ -135,5 +148,5 @@ func (w *wire) wait() {
 func (w *wire) mayPong(context.Context, []byte) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.drained == nil || w.out == nil || len(*w.out) < pongBytes
+	return len(w.waiting) < pongBytes
 }

@@ -1,6 +1,6 @@
-//go:build !unix
+//go:build !linux
 
 package ws
 
-// writeOnce takes nothing where a write may block, which leaves every flush to a goroutine.
+// writeOnce takes nothing, which leaves each flush to a short-lived goroutine.
 func writeOnce(uintptr, []byte) int { return 0 }
