@@ -57,6 +57,11 @@ func (e *Entry) AsMessage() *Message {
 // Size is roughly the memory that the entry holds.
 func (e *Entry) Size() int {
 	size := 512 + len(e.Text) + len(e.Thinking)
+	if e.Message != nil {
+		for _, name := range e.Message.Mentions {
+			size += 16 + len(name)
+		}
+	}
 	if e.Input != nil {
 		size += len(e.Input.Prompt) + len(e.Input.PageContext)
 	}
