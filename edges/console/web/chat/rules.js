@@ -19,6 +19,7 @@ function ruleEditor(rule) {
   const [cooldown, runAs] = [text('cooldown', rule.cooldown, '5m'), text('runAs', rule.runAs, t('you'))];
   const always = h('input', { type: 'checkbox', checked: when.always === true });
   const agent = agentSelect(rule.agentCode);
+  /** @type {HTMLElement} */
   const node = h('fieldset', { class: 'rule', 'aria-label': t('Rule') },
     field(t('Keyword'), keyword), field(t('Regular expression'), regex), field(t('Category'), category), field(t('From'), from),
     field(t('Agent'), agent), field(t('Tools'), tools), field(t('Cooldown'), cooldown), field(t('Runs as'), runAs),

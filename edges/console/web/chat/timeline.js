@@ -25,6 +25,7 @@ export function timeline(room, whenEmpty, closed) {
   const log = h('div', { class: 'log', role: 'log', 'aria-label': t('Messages') });
   const toLatest = () => scroller.scrollTo({ top: 0 });
   const jump = iconButton('down', t('Go to the latest'), toLatest, 'jump');
+  /** @type {HTMLElement} */
   const scroller = h('div', { class: 'timeline', tabindex: 0, scroll: () => jump.classList.toggle('shown', scroller.scrollTop < -AWAY_PX) }, log);
   const nearTop = new IntersectionObserver((seen) => seen.at(-1)?.isIntersecting && earlier.click(), { root: scroller, rootMargin: '400px' });
   nearTop.observe(earlier);

@@ -44,6 +44,7 @@ function chart({ title, tone, bars, read }, { items, totals, stepMinutes }) {
 
   /** @param {number} index */
   const pickWithin = (index) => pick(Math.min(items.length - 1, Math.max(0, index)));
+  /** @type {HTMLElement} */
   const plot = h('div', {
     class: 'plot', tabindex: 0, role: 'img', 'aria-label': t('{measure} over time. The arrow keys pick a step.', { measure: title }),
     pointermove: (event) => pickWithin(Math.floor((items.length * (event.clientX - plot.getBoundingClientRect().left)) / plot.clientWidth)),

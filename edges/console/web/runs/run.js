@@ -27,6 +27,7 @@ export function runPage(id, closed) {
   let record;
   const progress = () => record && `${record.run.runStatus} ${record.spans.length}`;
 
+  /** @returns {Promise<HTMLElement>} */
   async function load() {
     const before = progress();
     record = /** @type {RunRecord} */ (await get(`/api/admin/agent-runs/${id}`));

@@ -63,6 +63,7 @@ export function select(options, chosen, attributes) {
 
 /** Opens a modal dialog, which is removed when it closes. @param {string} title @param {...(Child | Child[])} children */
 export function dialog(title, ...children) {
+  /** @type {HTMLDialogElement} */
   const node = h('dialog', { 'aria-label': title, close: () => node.remove() });
   fill(node, h('header', '', h('h2', '', title), iconButton('close', t('Close'), () => node.close())), h('div', 'stack', ...children));
   document.body.append(node);
