@@ -31,7 +31,7 @@ type TurnRequest struct {
 
 	// NoTurn stores a group message that asks nothing of an agent.
 	NoTurn bool
-	// Agent is the default one if empty.
+	// Agent is the conversation's own if empty, or else the default one.
 	Agent string
 	// Prompt is what the model reads, if that is not Text.
 	Prompt string
@@ -61,7 +61,7 @@ func (t *Turns) RunTurn(ctx context.Context, r *TurnRequest, sink chat.Sink) (*R
 	if err := t.validate(r); err != nil {
 		return nil, err
 	}
-	turn, err := t.plan(r)
+	turn, err := t.plan(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +109,7 @@ func (t *Turns) validate(r *TurnRequest) error {
 }
 
 // plan returns the turn that the message asks for, or nil.
-func (t *Turns) plan(r *TurnRequest) (*chat.Turn, error) {
+func (t *Turns) plan(ctx context.Context, r *TurnRequest) (*chat.Turn, error) {
 	if r.NoTurn {
 		return nil, nil
 	}
@@ -128,6 +128,12 @@ func (t *Turns) plan(r *TurnRequest) (*chat.Turn, error) {
 	if r.Rule != nil {
 		turn.Run.User, disabled = t.parts.Directory.Admit(r.Rule.RunAs)
 		code, turn.Run.Source, turn.Run.RuleTools, turn.OnBusy = r.Rule.Agent, chat.SourceRule, r.Rule.Tools, chat.OnBusyQueue
+	}
+	if code == "" && len(t.parts.Agents.ByCode) > 1 {
+		var err error
+		if code, err = t.agentOf(ctx, &r.From, r.To); err != nil {
+			return nil, err
+		}
 	}
 	agent, err := t.parts.Agents.For(&turn.Run.User, code)
 	switch {

@@ -81,3 +81,22 @@ func (t *Turns) reach(ctx context.Context, from *chat.Principal, target Target, 
 func (t *Turns) Find(ctx context.Context, tenant string, target Target) (int64, error) {
 	return t.parts.Store.Alias(ctx, tenant, target.Name, 0)
 }
+
+// agentOf returns the agent that the target was made for, or "" if it does not exist yet.
+func (t *Turns) agentOf(ctx context.Context, from *chat.Principal, target Target) (string, error) {
+	id, err := target.ConversationID, error(nil)
+	if id == 0 && target.Name != "" {
+		id, err = t.Find(ctx, from.Tenant, target)
+	}
+	if id == 0 {
+		return "", err
+	}
+	switch snapshot, err := t.snapshot(ctx, requestTo(id, from)); {
+	case errors.Is(err, chat.ErrNotFound) || errors.Is(err, chat.ErrForbidden):
+		return "", nil // the message itself will create it, join it or be refused
+	case err != nil || len(snapshot.Conversation.Agents) == 0:
+		return "", err
+	default:
+		return snapshot.Conversation.Agents[0], nil
+	}
+}

@@ -164,6 +164,19 @@ func TestSessionsAndDMsArePrivateAndStable(t *testing.T) {
 	Equal(t, "conversations", ada.Get(ACP+"/conversations").Get("total").Int(), 2)
 }
 
+func TestAConversationKeepsItsAgent(t *testing.T) {
+	t.Parallel()
+	s := Start(t, `agents: {poet: {instructions: You rhyme.}}`)
+	ada := s.As("ada")
+	ada.Chat(JSON{"sessionId": "s", "agentCode": "poet", "message": "one"}).Finish()
+	ada.Chat(JSON{"sessionId": "s", "message": "two"}).Finish()
+	ada.Chat(JSON{"conversationId": ada.Post(ACP+"/conversations", JSON{"agentCode": "poet"}).Get("conversationId").Int(), "message": "three"}).Finish()
+	ada.Chat(JSON{"conversationId": 9, "message": "four"}).Finish()
+	for i, request := range s.Model.Requests() {
+		Equal(t, "the poet answers "+request.Last().Text, request.System == "You rhyme.", i < 3)
+	}
+}
+
 func TestBadInputIsRefusedAndStoresNothing(t *testing.T) {
 	OnBothDatabases(t, func(t *testing.T, w *World) {
 		s := w.Configure(`agents: {guarded: {permission: ai.guarded.use}, foreign: {tenants: [acme]}}`).Start()
