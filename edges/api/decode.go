@@ -17,23 +17,30 @@ import (
 
 // Decode reads a JSON body within the size limit. An empty body leaves into as it is.
 func (c *Core) Decode(r *http.Request, into any) error {
+	body, err := c.Body(r)
+	if err != nil || len(body) == 0 {
+		return err
+	}
+	return Unmarshal(body, into)
+}
+
+// Body reads a body within the size limit.
+func (c *Core) Body(r *http.Request) ([]byte, error) {
 	limit := int64(c.Limits.RequestBytes)
 	tooLarge := func() error {
 		return chat.ErrTooLarge.Withf("a request body is at most %d bytes (limits.request_bytes)", limit)
 	}
 	if r.ContentLength > limit {
-		return tooLarge()
+		return nil, tooLarge()
 	}
 	body, err := io.ReadAll(io.LimitReader(r.Body, limit+1))
 	switch {
 	case err != nil:
-		return chat.ErrInvalid.Withf("the request body did not arrive in full")
+		return nil, chat.ErrInvalid.Withf("the request body did not arrive in full")
 	case int64(len(body)) > limit:
-		return tooLarge()
-	case len(body) == 0:
-		return nil
+		return nil, tooLarge()
 	}
-	return Unmarshal(body, into)
+	return body, nil
 }
 
 // escapes matches each JSON escape that matters, and captures half of a surrogate pair that stands alone.
