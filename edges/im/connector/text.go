@@ -83,3 +83,8 @@ func (t Text) slice(from, to int) (part Text) {
 	}
 	return part
 }
+
+// Fenced is a code block in backticks, which nothing in the code can close.
+func Fenced(language, code string) string {
+	return "```" + language + "\n" + strings.ReplaceAll(strings.TrimSuffix(code, "\n"), "``", "`"+Joiner+"`"+Joiner) + "\n```"
+}
