@@ -5,10 +5,12 @@ import (
 
 	"github.com/parley/parley/edges/agui"
 	"github.com/parley/parley/edges/aisdk"
+	"github.com/parley/parley/edges/openapi"
 )
 
 func (a *App) wireFrontEnds(context.Context) error {
 	agui.Mount(a.private, a.core)
 	aisdk.Mount(a.private, a.core)
+	openapi.Mount(a.public, a.core, a.options.Version)
 	return nil
 }
