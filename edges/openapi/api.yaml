@@ -239,12 +239,12 @@ paths:
       with: [Idempotency-Key, Last-Event-ID, Prefer]
       body:
         fields: {message: string, agentCode?: string, conversationId?: Id, sessionId?: string, clientMsgId?: string, pageContext?: any, metadata?: any, onBusy?: OnBusy}
-      responses: &turn
+      responses:
         "200": &events
           description: The run's events.
           headers: &ids {X-Run-Id: {schema: string}, X-Conversation-Id: {schema: Id}, X-Message-Id: {schema: Id}}
           content: {text/event-stream: {schema: Events}}
-        "202": {description: "Stored, with Prefer: respond-async.", headers: *ids, data: Accepted}
+        "202": &accepted {description: "Stored, with Prefer: respond-async.", headers: *ids, data: Accepted}
   /api/ai/aurabot/execute:
     post:
       operationId: decide
@@ -252,7 +252,7 @@ paths:
       tags: *acp
       with: [Last-Event-ID, Prefer]
       body: {fields: {pendingTurnId: string, confirmed: boolean, toolId?: string, input?: object, reason?: string}}
-      responses: *turn
+      responses: {"200": *events, "202": *accepted}
   /api/ai/aurabot/runs/{runId}:
     get: {operationId: getRun, summary: "A run's status and text", tags: *acp, data: RunState}
   /api/ai/aurabot/runs/{runId}/stream:
@@ -355,6 +355,14 @@ paths:
       summary: Replay a chat's open turn from its start
       tags: *protocols
       responses: {"200": *chunks, "204": {description: The chat has no open turn.}}
+  /api/mcp:
+    post:
+      operationId: callMcp
+      summary: The caller's tools, as an MCP server over streamable HTTP
+      description: Accept must list application/json and text/event-stream. A message that breaks the protocol is refused in MCP's own form.
+      tags: *protocols
+      body: {fields: {jsonrpc: {type: string, const: "2.0"}, id?: {type: [string, integer]}, method: string, params?: object}}
+      responses: {"200": {description: The JSON-RPC response., content: *stream}, "202": {description: A notification was taken.}}
 
   /api/admin/agent-runs:
     get:

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -143,4 +145,14 @@ func TestEveryRouteIsDescribedAndNoOther(t *testing.T) {
 			t.Errorf("api.yaml refers to %s, which it does not define", target)
 		}
 	}
+}
+
+func TestTheDocumentIsValidOpenAPI(t *testing.T) {
+	t.Parallel()
+	validator, s := NeedPackage(t, ".bin/validate-api"), Start(t)
+	client, file := s.Anonymous(), filepath.Join(s.Dir, "openapi.json")
+	if err := os.WriteFile(file, []byte(client.Do(http.MethodGet, "/openapi.json", nil).Body), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	Contains(t, "the verdict", client.Script(nil, "", validator, file), `"valid": true`)
 }

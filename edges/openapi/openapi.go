@@ -76,16 +76,16 @@ func take(parent object, key string) any {
 var placeholder = regexp.MustCompile(`\{(\w+)\}`)
 
 func writePath(path string, item object) {
-	parameters, given := take(item, "parameters").([]any)
+	parameters, _ := take(item, "parameters").([]any)
 	for _, operation := range item {
 		writeOperation(operation.(object))
 	}
-	for _, match := range placeholder.FindAllStringSubmatch(path, -1) {
-		schema := "string"
-		if match[1] == "id" {
-			schema = "Id"
-		}
-		if !given {
+	if parameters == nil {
+		for _, match := range placeholder.FindAllStringSubmatch(path, -1) {
+			schema := "string"
+			if match[1] == "id" { // a conversation's
+				schema = "Id"
+			}
 			parameters = append(parameters, object{"name": match[1], "in": "path", "required": true, "schema": schema})
 		}
 	}
@@ -97,7 +97,7 @@ func writePath(path string, item object) {
 func writeOperation(operation object) {
 	names, _ := take(operation, "with").([]any)
 	if operation["security"] == nil {
-		names = append(slices.Clip(names), "X-On-Behalf-Of")
+		names = append(names, "X-On-Behalf-Of")
 	}
 	parameters := make([]any, len(names))
 	for i, name := range names {

@@ -120,6 +120,9 @@ func tourProtocols(c *contract, ada *Client) {
 	c.call(ada, 204, get, "/api/aisdk/analyst/c/stream", nil)
 	c.call(ada, 200, post, "/api/aisdk/analyst", JSON{"id": "c", "messages": messages, "trigger": "submit-message"})
 	c.call(ada, 200, get, "/api/aisdk/analyst/c/stream", nil)
+	mcp := ada.With("Accept", "application/json, text/event-stream")
+	c.call(mcp, 202, post, "/api/mcp", JSON{"jsonrpc": "2.0", "method": "notifications/initialized"})
+	c.call(mcp, 200, post, "/api/mcp", JSON{"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": JSON{}})
 }
 
 func tourAdmin(c *contract, ada *Client, runs []string) {
