@@ -2,6 +2,9 @@ package chat
 
 import "time"
 
+// PermClusterRead shows the nodes and their shards.
+const PermClusterRead = "acp.cluster.read"
+
 // Epochs says who may write a shard.
 type Epochs struct {
 	Owner int64
@@ -35,7 +38,9 @@ type NodeStatus struct {
 	StartedAt time.Time `json:"startedAt"`
 	State     string    `json:"state"`
 	Reachable bool      `json:"reachable"`
-	Shards    []int     `json:"shards"`
+	// Settled says that it holds exactly the shards that are meant for it.
+	Settled bool  `json:"settled"`
+	Shards  []int `json:"shards"`
 	// Finishing are the shards that it has handed over, and in which it still runs turns.
 	Finishing []int `json:"finishing"`
 }

@@ -55,7 +55,11 @@ func (h *Host) Drop(ids []int) {
 }
 
 // HandOver makes this node the finisher of a sealed shard.
-func (h *Host) HandOver(id int) { h.setLeaving(h.held[id].Load(), true) }
+func (h *Host) HandOver(id int) {
+	if s := h.held[id].Load(); s != nil {
+		h.setLeaving(s, true)
+	}
+}
 
 func (h *Host) setLeaving(s *held, leaving bool) {
 	s.leaving.Store(leaving)

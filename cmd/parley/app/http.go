@@ -42,6 +42,7 @@ func (a *App) wireHTTP(context.Context) error {
 	a.private = a.public.With(a.verifier.Require)
 	acp.Mount(a.private, a.core)
 	admin.Mount(a.private, a.core, a.runner.Recall)
+	admin.MountCluster(a.private, a.core, a.placement.Status)
 	return nil
 }
 
@@ -52,6 +53,6 @@ func (a *App) ready(*http.Request) (any, error) {
 	case !a.store.Healthy():
 		return nil, chat.ErrUnavailable
 	default:
-		return "ready", nil
+		return "ready", a.placement.Ready()
 	}
 }

@@ -1,0 +1,188 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/parley/parley/actors/chat"
+)
+
+const (
+	beat      = 100 * time.Millisecond // sidebars wait for it
+	heartbeat = 400 * time.Millisecond
+	// A frame costs as much as several messages. So each is followed by a pause, in which the next one gathers.
+	spacing   = 2 * time.Millisecond
+	bodyBytes = 256 << 10
+	// keepSidebars covers the time between a peer's first socket and this node's hearing of it.
+	keepSidebars = 2 * time.Second
+)
+
+// A link is everything between this node and one peer. Its goroutine empties the
+// queue into the channel without ever waiting for the peer, which keeps the queue short.
+type link struct {
+	node          *Node
+	id, address   string
+	channel       *channel
+	wake          chan struct{}
+	stop          context.CancelFunc
+	heard         atomic.Int64
+	wantsSidebars atomic.Bool
+	receiving     sync.Mutex // two connections may overlap
+	down          bool       // as last logged
+
+	mu       sync.Mutex
+	queue    []message
+	drafts   map[chat.Key]int // where in the queue a conversation's last update is, if it is only text
+	sidebars map[chat.Key]sidebar
+	watching map[chat.Key]struct{} // what this node has asked the peer to send
+}
+
+type sidebar struct {
+	*chat.Sidebar
+	at int64
+}
+
+func (l *link) send(m message) {
+	l.mu.Lock()
+	l.queue = append(l.queue, m)
+	l.mu.Unlock()
+	signal(l.wake)
+}
+
+// call counts subscribers under the lock, so that an unwatch cannot overtake a later subscriber's call.
+func (l *link) call(c call) {
+	l.mu.Lock()
+	if c.Audience = l.node.Hub.Audience(c.Request.Key); c.Audience > 0 {
+		l.watching[c.Request.Key] = struct{}{}
+	}
+	l.queue = append(l.queue, message{Call: &c})
+	l.mu.Unlock()
+	signal(l.wake)
+}
+
+// unwatchIfIdle goes with the next frame, whenever that is.
+func (l *link) unwatchIfIdle(key chat.Key) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.node.Hub.Audience(key) == 0 {
+		delete(l.watching, key)
+		l.queue = append(l.queue, message{Unwatch: &key})
+	}
+}
+
+// update queues news. Text that is still waiting is merged with more, or left out once an entry holds it all.
+func (l *link) update(u *chat.Update) {
+	defer signal(l.wake)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i, waiting := l.drafts[u.Key]; waiting {
+		switch last := l.queue[i].Update; {
+		case u.Draft != nil && u.Pos == last.Pos && u.Draft.RunID == last.Draft.RunID && len(last.Draft.Text)+len(last.Draft.Thinking) < 4096:
+			merged := *last.Draft
+			merged.Text, merged.Thinking = merged.Text+u.Draft.Text, merged.Thinking+u.Draft.Thinking
+			l.queue[i].Update = &chat.Update{Key: u.Key, Pos: u.Pos, Draft: &merged}
+			return
+		case slices.ContainsFunc(u.Entries, func(e *chat.Entry) bool { return e.Streamed }):
+			l.queue[i].Update = nil
+		}
+		delete(l.drafts, u.Key)
+	}
+	if u.Draft != nil {
+		l.drafts[u.Key] = len(l.queue)
+	}
+	l.queue = append(l.queue, message{Update: u})
+}
+
+// sidebar keeps the latest line of a conversation for the next beat.
+func (l *link) sidebar(key chat.Key, line *chat.Sidebar) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if earlier := l.sidebars[key]; earlier.Sidebar != nil && len(earlier.Removed) > 0 {
+		line = &chat.Sidebar{LastSeq: line.LastSeq, Members: line.Members, Removed: slices.Concat(earlier.Removed, line.Removed)}
+	}
+	l.sidebars[key] = sidebar{line, clock()}
+}
+
+func (l *link) queueSidebars() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	wanted, stale := l.wantsSidebars.Load(), clock()-int64(keepSidebars)
+	for key, line := range l.sidebars {
+		if wanted {
+			l.queue = append(l.queue, message{Update: &chat.Update{Key: key, Sidebar: line.Sidebar}})
+		}
+		if wanted || line.at < stale {
+			delete(l.sidebars, key)
+		}
+	}
+}
+
+func (l *link) run(ctx context.Context) {
+	var sent int64
+	for tick := time.Tick(beat); ; {
+		urgent := false
+		select {
+		case <-ctx.Done():
+			return
+		case <-l.wake:
+			urgent = true
+		case <-tick:
+			l.queueSidebars()
+		}
+		if bodies := l.take(); len(bodies) > 0 || urgent && l.channel.urgent() || since(sent) >= heartbeat {
+			l.transmit(bodies)
+			sent = clock()
+			time.Sleep(spacing)
+		}
+	}
+}
+
+// take encodes the queue.
+func (l *link) take() (bodies [][]byte) {
+	l.mu.Lock()
+	queue := l.queue
+	l.queue = nil
+	clear(l.drafts)
+	l.mu.Unlock()
+	var body *bytes.Buffer
+	for i := range queue {
+		if queue[i] == (message{}) {
+			continue
+		}
+		if body == nil {
+			body = bytes.NewBuffer(make([]byte, 0, 4096))
+		}
+		if encode(body, &queue[i]); body.Len() >= bodyBytes {
+			bodies, body = append(bodies, body.Bytes()), nil
+		}
+	}
+	if body != nil {
+		bodies = append(bodies, body.Bytes())
+	}
+	return bodies
+}
+
+func (l *link) transmit(bodies [][]byte) {
+	n := l.node
+	frames := l.channel.frames(bodies)
+	if n.view.Load().members[l.id] == nil && since(l.heard.Load()) > silence {
+		return // it has gone, and may never be back
+	}
+	for _, f := range frames {
+		f.From, f.Address, f.To, f.Sidebars = n.id, n.Advertise, l.id, n.Hub.HasSidebars()
+		encoded := bytes.NewBuffer(make([]byte, 0, 256+len(f.Body)))
+		encode(encoded, &f)
+		n.transport.send(l.address, encoded.Bytes())
+	}
+}
+
+func (l *link) flushed() bool {
+	l.queueSidebars()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return !l.channel.reachable() || len(l.queue) == 0 && l.channel.delivered()
+}

@@ -1,0 +1,98 @@
+package cluster
+
+import (
+	"bytes"
+	"reflect"
+	"time"
+
+	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/parley/parley/actors/chat"
+)
+
+// Everything is MessagePack with field names, so that nodes of two versions
+// can talk during an upgrade. Unlike the JSON form, it has every exported field.
+
+// A frame is a link's state, and perhaps a body of messages.
+type frame struct {
+	From, Address, To string
+	// Seq numbers the body, or the next one if there is none. First is the oldest that can still be sent again.
+	Seq, First int64
+	// Ack is the number of the body that the sender expects next. Missing says that it has seen a later one.
+	Ack     int64
+	Missing bool
+	// Stamp is the sender's clock, and Echo the last stamp that it received.
+	Stamp, Echo int64
+	// Sidebars says that the sender has users who watch their lists of conversations.
+	Sidebars bool
+	Body     []byte
+}
+
+// A message has one of its fields set.
+type message struct {
+	Call    *call        `msgpack:",omitempty"`
+	Answer  *answer      `msgpack:",omitempty"`
+	Update  *chat.Update `msgpack:",omitempty"`
+	Unwatch *chat.Key    `msgpack:",omitempty"`
+}
+
+type call struct {
+	ID      uint64
+	Request *chat.Request
+	// Passed is the epoch of a finisher that does not have the conversation.
+	Passed int64
+	// Audience is how many subscribers the caller has. With any, it wants the conversation's updates.
+	Audience int
+	// Expires keeps a call that was stuck in a link from being carried out long after its caller gave up.
+	Expires time.Time
+}
+
+type answer struct {
+	ID     uint64
+	Reply  *chat.Reply
+	Error  *chat.Error
+	Passed int64
+}
+
+func init() {
+	// Clients see times in UTC on every node. The library would decode them as local.
+	msgpack.Register(time.Time{}, nil, func(decoder *msgpack.Decoder, into reflect.Value) error {
+		moment, err := decoder.DecodeTime()
+		*into.Addr().Interface().(*time.Time) = moment.UTC()
+		return err
+	})
+}
+
+func encode(to *bytes.Buffer, value any) {
+	encoder := msgpack.GetEncoder()
+	defer msgpack.PutEncoder(encoder)
+	encoder.Reset(to)
+	encoder.UseCompactInts(true)
+	if err := encoder.Encode(value); err != nil {
+		panic(err) // plain data always encodes
+	}
+}
+
+// messagesOf decodes a body.
+func messagesOf(body []byte, each func(*message)) error {
+	decoder, rest := msgpack.GetDecoder(), bytes.NewReader(body)
+	defer msgpack.PutDecoder(decoder)
+	for decoder.Reset(rest); rest.Len() > 0; {
+		var m message
+		if err := decoder.Decode(&m); err != nil {
+			return err
+		}
+		each(&m)
+	}
+	return nil
+}
+
+// portable returns the request in a form that keeps its meaning: a pointer to no rules would arrive as no pointer.
+func portable(request *chat.Request) *chat.Request {
+	copied := *request
+	if edit := request.Edit; edit != nil && edit.Rules != nil && *edit.Rules == nil {
+		copied.Edit = new(*edit)
+		copied.Edit.Rules = &[]chat.Rule{}
+	}
+	return &copied
+}
