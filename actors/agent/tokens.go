@@ -22,7 +22,7 @@ var weights = func() (table [256]uint8) {
 			table[c] = 10
 		case c < 0xC0: // the rest of a character
 		case c < 0xE0: // Cyrillic, Greek, Arabic
-			table[c] = 12
+			table[c] = 16
 		case c < 0xF0: // Chinese, Japanese, Korean, Indic scripts
 			table[c] = 24
 		default: // emoji

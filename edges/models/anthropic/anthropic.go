@@ -41,9 +41,9 @@ func New(client *models.Client, settings models.Settings) *Provider {
 
 // Complete implements chat.Provider.
 func (p *Provider) Complete(ctx context.Context, prompt *chat.Prompt, emit func(chat.Piece)) (*chat.Completion, error) {
-	completion, err := p.endpoint.Call(ctx, request(p.head, prompt, true), &decoder{}, emit)
+	completion, err := p.endpoint.Call(ctx, request(p.head, prompt, true), NewDecoder(), emit)
 	if refusal, ok := errors.AsType[*chat.ModelError](err); ok && completion == nil && thinkingRefused.MatchString(refusal.Cause) {
-		return p.endpoint.Call(ctx, request(p.headNotThinking, prompt, false), &decoder{}, emit)
+		return p.endpoint.Call(ctx, request(p.headNotThinking, prompt, false), NewDecoder(), emit)
 	}
 	return completion, err
 }

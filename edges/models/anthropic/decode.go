@@ -38,6 +38,9 @@ type block struct {
 	content, signature []byte
 }
 
+// NewDecoder returns a decoder for one reply.
+func NewDecoder() models.Decoder { return &decoder{} }
+
 // Decode implements models.Decoder.
 func (d *decoder) Decode(data []byte, into *models.Gathered) (end bool, err error) {
 	if d.kept > models.MaxKeptBytes || len(d.blocks) > models.MaxParts {

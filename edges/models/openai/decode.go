@@ -38,6 +38,9 @@ type state struct {
 	Details []*detail `json:"details,omitempty"`
 }
 
+// NewDecoder returns a decoder for one reply.
+func NewDecoder() models.Decoder { return &decoder{} }
+
 // Decode implements models.Decoder.
 func (d *decoder) Decode(data []byte, into *models.Gathered) (end bool, err error) {
 	target := &into.Text

@@ -17,7 +17,7 @@ type partialCall struct {
 	id, name  string
 	arguments []byte
 	state     json.RawMessage
-	// namedAgain says that the last delta repeated the name.
+	// namedAgain says that the name was repeated, and no arguments have come since.
 	namedAgain bool
 }
 
@@ -51,7 +51,7 @@ func (d *decoder) addCall(delta gjson.Result) {
 		}
 		call, d.calls = next, append(d.calls, next)
 	}
-	call.namedAgain = id == "" && name != "" && call.name != ""
+	call.namedAgain = call.name != "" && arguments.Str == "" && (call.namedAgain || id == "" && name != "")
 	call.id, call.name = cmp.Or(call.id, id), cmp.Or(call.name, name)
 	if call.arguments = models.AppendText(call.arguments, arguments); arguments.IsObject() {
 		call.arguments = append(call.arguments, arguments.Raw...)
