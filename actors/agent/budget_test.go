@@ -31,7 +31,7 @@ budgets:
   per_user: 2
   per_tenant: 3
   tenants:
-    acme: {total: .inf, per_user: 1, users: {ada: 4, eve: 0, root: .inf}}`).Start()
+    acme: {total: unlimited, per_user: 1, users: {ada: 4, eve: 0, root: unlimited}}`).Start()
 		calls := 0
 		for _, c := range []struct {
 			tenant, user string

@@ -13,8 +13,13 @@ func (a *App) wireBudgets(context.Context) error {
 	}
 	tenants := map[string]agent.Allowance{}
 	for name, own := range budgets.Tenants {
-		tenants[name] = agent.Allowance(*own)
+		users := map[string]*float64{}
+		for id, amount := range own.Users {
+			users[id] = amount.Limit()
+		}
+		tenants[name] = agent.Allowance{Total: own.Total.Limit(), PerUser: own.PerUser.Limit(), Users: users}
 	}
-	a.runner.Budgets = &agent.Budgets{Default: agent.Allowance{Total: budgets.PerTenant, PerUser: budgets.PerUser}, Tenants: tenants, Spent: a.store.Spent}
+	usual := agent.Allowance{Total: budgets.PerTenant.Limit(), PerUser: budgets.PerUser.Limit()}
+	a.runner.Budgets = &agent.Budgets{Default: usual, Tenants: tenants, Spent: a.store.Spent}
 	return nil
 }

@@ -5,6 +5,7 @@ package vendors_test
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"testing"
 
 	"github.com/anthropics/anthropic-sdk-go"
@@ -21,6 +22,9 @@ var reply = fakemodel.Reply{
 	Calls: []fakemodel.Call{{Name: "customer_query", Arguments: `{"keyword":"acme"}`}, {Name: "no_such_tool", Arguments: `{}`}},
 }
 
+// Anthropic's SDK reads a result's text as a string, and writes it as a list of one block.
+var resultText = regexp.MustCompile(`("tool_use_id":"\w+","content":)("(?:[^"\\]|\\.)*")`)
+
 // roundTrip has Parley write a request with every kind of part, and reads it into the SDK's type. Written
 // out again, it must be the same, so the SDK knows every field. The server then gives the same reply again.
 func roundTrip(t *testing.T, dialect *fakemodel.Dialect, params any) *fakemodel.Server {
@@ -31,7 +35,7 @@ func roundTrip(t *testing.T, dialect *fakemodel.Dialect, params any) *fakemodel.
 	Equal(t, "status", s.As("ada").Say("hi").Last().Str("status"), "success")
 	body := s.Model.Requests()[1].Body
 	var sent, known map[string]any
-	must(t, json.Unmarshal(body, &sent))
+	must(t, json.Unmarshal(resultText.ReplaceAll(body, []byte(`$1[{"type":"text","text":$2}]`)), &sent))
 	must(t, json.Unmarshal(body, params))
 	again, err := json.Marshal(params)
 	must(t, err)
