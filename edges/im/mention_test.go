@@ -23,8 +23,8 @@ var agents = &chat.Agents{Default: "analyst", ByCode: map[string]*chat.Agent{
 	"theirs":  {Code: "theirs", Tenants: []string{"other"}},
 }}
 
-func group(rules ...chat.Rule) *chat.Conversation {
-	return &chat.Conversation{Key: chat.Key{Tenant: "default"}, Type: chat.TypeGroup, Rules: rules}
+func group() *chat.Conversation {
+	return &chat.Conversation{Key: chat.Key{Tenant: "default"}, Type: chat.TypeGroup}
 }
 
 func TestMentionsAreFoundAsPeopleTypeThem(t *testing.T) {
