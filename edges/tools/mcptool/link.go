@@ -47,8 +47,9 @@ func (s *Server) connect(ctx context.Context) (*link, *listing, error) {
 	return l, listed, nil
 }
 
-func (s *Server) open(ctx context.Context, initializeOnly bool) (l *link, err error) {
-	l = &link{ended: make(chan struct{})}
+func (s *Server) open(ctx context.Context, initializeOnly bool) (*link, error) {
+	l := &link{ended: make(chan struct{})}
+	var err error
 	if s.spec.URL != "" {
 		transport := &mcp.StreamableClientTransport{
 			Endpoint: s.spec.URL, HTTPClient: &http.Client{Transport: carrier{s}}, MaxEventSize: s.spec.MessageBytes, MaxRetries: 2,
