@@ -137,3 +137,15 @@ func TestTypingAndReadReachTheOthers(t *testing.T) {
 	ada.Sync().Want("read")
 	Equal(t, "unread", s.As("ada").Get(IM+"/"+group).Get("unreadCount").Int(), 0)
 }
+
+func TestANULInAFrameIsOnlyText(t *testing.T) {
+	OnBothDatabases(t, func(t *testing.T, w *World) {
+		ada := w.Start().As("ada")
+		socket, text := ada.Socket(), "a\x00b"
+		message := JSON{"conversationId": ada.Group(), "content": text, "clientMsgId": text, "category": text, "mentions": []string{text}}
+		socket.Must("send", message, "send_ack")
+		Equal(t, "a repeat", socket.Must("send", message, "send_ack").Str("duplicate"), "true")
+		Equal(t, "the stored text", ada.Get(IM).Get("items.0.lastMessage.content").Str, text)
+		Equal(t, "a gate's id", socket.Must("confirm", JSON{"pendingTurnId": text, "confirmed": true}, "rejected").Str("code"), "not_found")
+	})
+}
