@@ -151,3 +151,20 @@ func TestLooseSchemasAreTidiedAndABrokenOneCostsOnlyItsTool(t *testing.T) {
 	Contains(t, "the request", string(s.Model.Requests()[0].Body), `{"properties":{"any":{}},"type":"object"}`)
 	Contains(t, "the log", s.Log(), `endless\" is left out`)
 }
+
+func TestACallThatHangsEndsAtItsTimeOutOrAtShutdown(t *testing.T) {
+	bothGenerations(t, func(t *testing.T, r *remote, handler http.Handler, _ string) {
+		arrived := make(chan struct{}, 8)
+		s := Start(t, r.listen(t, onCall(handler, func(_ http.ResponseWriter, request *http.Request) {
+			arrived <- struct{}{}
+			<-request.Context().Done()
+		})), "mcp_servers: {x: {approval: never, timeout: 1h}}")
+		running := s.Admin().Chat(JSON{"message": "call x.write {}"})
+		Receive(t, "the call", arrived)
+		s.Stop()
+		root := s.Configure("mcp_servers: {x: {timeout: 1s}}").Start().Admin()
+		Equal(t, "outcomeUnknown", root.AwaitRun(running.RunID, "success").Get("outcomeUnknown").Bool(), true)
+		Equal(t, "calls after the restart", len(arrived), 0)
+		Contains(t, "a time-out", result(root, "x.write {}").Get("error").Str, "unknown: the tool did not answer within 1s")
+	})
+}
