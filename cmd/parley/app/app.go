@@ -106,7 +106,7 @@ func (a *App) wireStore(ctx context.Context) (err error) {
 }
 
 func (a *App) wireActors(context.Context) error {
-	a.system = actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return telemetry.Library(a.log) }))
+	a.system = newActorSystem(a.log)
 	a.atClose(a.system.Shutdown)
 	limits := a.config.Limits
 	tools := &command.Pipeline{Catalog: command.NewCatalog(a.log, a.sources...), Directory: a.directory, Store: a.store, Limits: limits, Log: a.log}
