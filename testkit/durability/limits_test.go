@@ -166,6 +166,8 @@ func TestAClientThatDoesNotReadIsDroppedAndLosesNothing(t *testing.T) {
 		_ = conn.Close()
 		close(more)
 		awaitRecord(s, response.Header.Get("X-Run-Id"), "success")
+		s.Stop()
+		ada = s.Configure("limits: {client_timeout: 1h}").Start().As("ada")
 		Equal(t, "a replay is whole", ada.Chat(body).Finish().Text() == text, true)
 	}
 }

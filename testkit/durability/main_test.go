@@ -1,6 +1,7 @@
 package durability
 
 import (
+	"flag"
 	"net/http"
 	"strconv"
 	"strings"
@@ -19,7 +20,10 @@ const (
 	chatStream = ACP + "/chat/stream"
 )
 
-func TestMain(m *testing.M) { Main(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "8") // most of these tests wait rather than work; the command line still overrides it
+	Main(m)
+}
 
 func approve(gate string) JSON { return JSON{"pendingTurnId": gate, "confirmed": true} }
 
