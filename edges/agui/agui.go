@@ -103,6 +103,9 @@ func (e edge) run(w http.ResponseWriter, r *http.Request) error {
 		if message, err = frontend.ParseMessage(in.said); err != nil {
 			return err
 		}
+		if message.ID == "" && in.answers != nil {
+			return chat.ErrInvalid.Withf("the last message needs an id, which tells a new one from the one that was interrupted")
+		}
 	}
 	thread, err := frontend.NewThread(e.Core, r, in.ThreadID)
 	if err != nil {

@@ -75,10 +75,10 @@ func (e edge) send(w http.ResponseWriter, r *http.Request) error {
 	// An answer in an earlier message counts only when the client points at it, so a stale one decides nothing.
 	answer := q.answers[cmp.Or(q.MessageID, q.last.Get("id").Str)]
 	out := &chunks{}
-	switch {
-	case answer != "":
+	switch fromUser := q.last.Get("role").Str == "user"; {
+	case answer != "" && (q.MessageID != "" || !fromUser):
 		out.answered, err = decide(thread, answer)
-	case q.last.Get("role").Str == "user":
+	case fromUser:
 		err = q.say(thread)
 	default:
 		err = chat.ErrInvalid.Withf("the last message is neither the user's nor an answered approval; to retry a turn, call regenerate()")

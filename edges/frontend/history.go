@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
@@ -82,7 +83,11 @@ func (h *history) read() ([]byte, error) {
 	if _, err := h.decoder.Token(); !errors.Is(err, io.EOF) {
 		return nil, chat.ErrInvalid.Withf("the JSON is malformed: something follows the object")
 	}
-	return json.Marshal(fields)
+	var rest bytes.Buffer
+	encoder := json.NewEncoder(&rest)
+	encoder.SetEscapeHTML(false) // a model reads the page context
+	err := encoder.Encode(fields)
+	return rest.Bytes(), err
 }
 
 func (h *history) messages() error {

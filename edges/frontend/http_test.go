@@ -2,6 +2,7 @@ package frontend_test
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -74,7 +75,30 @@ func TestBadRequestsAreRefusedBeforeAStreamOpens(t *testing.T) {
 		ada.Do(http.MethodPost, path, post("t", strings.Repeat(long(50_000)+",", 20)+`{"content":"\ud83d"}`, hello)).Want(200)
 		s.Anonymous().Do(http.MethodPost, path, post("t", hello)).Want(401)
 	}
+	refused(agui, `{"threadId":"t","messages":[{"role":"user","content":"hi"}],"resume":[{"status":"cancelled"}]}`, 400, "needs an id")
 	Equal(t, "model calls", len(s.Model.Requests()), 1)
+}
+
+func TestARestartInMidAnswerIsARetryableError(t *testing.T) {
+	t.Parallel()
+	for path, ending := range map[string]string{agui: "RUN_FINISHED", aisdk: `"finishReason":"stop"`} {
+		w, body := NewWorld(t), post("t", user("m", "hello"))
+		s := w.Start()
+		w.Model.Hold("half")
+		response, err := s.As("ada").Try(http.MethodPost, path, body)
+		if err != nil {
+			t.Fatal(err)
+		}
+		Eventually(t, "the model is asked", func() bool { return len(w.Model.Requests()) == 1 })
+		s.Stop()
+		broken, _ := io.ReadAll(response.Body)
+		_ = response.Body.Close()
+		Contains(t, "the first response", string(broken), `"retryable":true`)
+		retry := w.Start().As("ada").Do(http.MethodPost, path, body).Want(200)
+		Equal(t, "the run", retry.Header.Get("X-Run-Id"), response.Header.Get("X-Run-Id"))
+		Contains(t, "the retry", retry.Body, ending)
+		Lacks(t, "the retry", retry.Body, "half")
+	}
 }
 
 func TestAThreadAndItsGatesAreItsUsersAlone(t *testing.T) {
@@ -92,6 +116,8 @@ func TestAThreadAndItsGatesAreItsUsersAlone(t *testing.T) {
 			ada.Do(http.MethodPost, path, body).Want(404)
 		}
 		ada.Do(http.MethodGet, aisdk+"/%00%ff/stream", nil).Want(204)
+		stale := strings.NewReplacer(`"id":"a",`, "", "}}]}]}", `}}]},{"role":"user","content":"new"}]}`).Replace(approvals("other", gate)[aisdk])
+		Contains(t, "a new message behind an old answer", ada.Do(http.MethodPost, aisdk, stale).Want(200).Body, "new")
 		Contains(t, "her own stream", ada.Do(http.MethodGet, aisdk+"/t/stream", nil).Want(200).Body, gate)
 		Equal(t, "calls", len(w.Tools.Calls("archive")), 0)
 

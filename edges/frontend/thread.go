@@ -156,7 +156,9 @@ func (t *Thread) Rejoin() (bool, error) {
 	if awaited == nil {
 		return false, nil
 	}
-	return true, t.attach(nil, func(sink chat.Sink) (*actors.Receipt, error) { return turns.Follow(ctx, t.caller, awaited.ID, nil, sink) })
+	return true, t.attach(nil, func(sink chat.Sink) (*actors.Receipt, error) {
+		return turns.Follow(ctx, t.caller, awaited.ID, nil, sink)
+	})
 }
 
 // Serve streams the runs, one after the other, as one response.

@@ -29,7 +29,7 @@ type Protocol interface {
 	Done(chat.Done)
 	Fail(chat.Failure)
 
-	frames() *Frames
+	Buffer() *Frames
 }
 
 // Block is a stretch of text, or of reasoning.
@@ -55,7 +55,8 @@ func (f *Frames) SendRaw(data []byte) {
 	f.out = append(append(append(f.out, "data: "...), data...), "\n\n"...)
 }
 
-func (f *Frames) frames() *Frames { return f }
+// Buffer implements Protocol for the type that embeds f.
+func (f *Frames) Buffer() *Frames { return f }
 
 // opened is the first event of every leg, so that a queued run's stream begins at once.
 type opened struct{}
@@ -84,7 +85,7 @@ func (t *translator) follow(leg leg, last bool) {
 }
 
 func (t *translator) encode(dst []byte, event *chat.Event) []byte {
-	frames := t.frames()
+	frames := t.Buffer()
 	frames.out = dst
 	if !t.ended {
 		t.translate(event)
