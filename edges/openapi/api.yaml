@@ -189,6 +189,17 @@ components:
     Identities: {type: object, description: "By chat platform, the user's id there.", additionalProperties: {type: string}}
     User:
       fields: {tenant: string, id: string, name: string, roles: "string[]", permissions: "string[]", identities: Identities, disabled: boolean}
+    Node:
+      fields:
+        id: string
+        address?: string
+        version: string
+        startedAt: time
+        state: {type: string, enum: [active, leaving, isolated, no_database]}
+        reachable: boolean
+        settled: boolean
+        shards: integer[]
+        finishing: integer[]
     Events:
       description: Server-sent events. Each has one of these names, and the property's JSON as its data. The last is done or error.
       fields:
@@ -363,6 +374,15 @@ paths:
       tags: *protocols
       body: {fields: {jsonrpc: {type: string, const: "2.0"}, id?: {type: [string, integer]}, method: string, params?: object}}
       responses: {"200": {description: The JSON-RPC response., content: *stream}, "202": {description: A notification was taken.}}
+  /channels/{name}/events:
+    post:
+      operationId: receiveChannelEvent
+      summary: Events from Slack, Feishu or Telegram, for a channel in webhook mode
+      description: The platform's signature stands in for a token. The request and the reply are in the platform's own form.
+      tags: *protocols
+      security: []
+      body: object
+      responses: {"200": {description: Stored. The body is empty unless the platform expects one., content: {application/json: {schema: object}}}}
 
   /api/admin/agent-runs:
     get:
@@ -406,6 +426,13 @@ paths:
       body: {fields: {name?: string, roles?: "string[]", permissions?: "string[]", identities?: Identities, disabled?: boolean}}
       data: User
     delete: {<<: *userAdmin, operationId: deleteUser, summary: Remove a user, data: {type: "null"}}
+  /api/admin/cluster:
+    get:
+      operationId: getCluster
+      summary: Nodes and their shards
+      description: Needs acp.cluster.read.
+      tags: [Administration]
+      data: {fields: {self: string, shards: integer, unowned: integer, etcd?: {type: string, enum: [connected, away]}, nodes: "Node[]"}}
 
   /api/me:
     get:

@@ -1,9 +1,16 @@
 package openapi_test
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -19,11 +26,13 @@ const (
 
 func TestRealRepliesMatchTheDocument(t *testing.T) {
 	t.Parallel()
-	s := Start(t, `webhooks: [{url: $TOOLS/hook, secret: whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw}]`)
+	s := Start(t, "webhooks: [{url: $TOOLS/hook, secret: whsec_"+base64.StdEncoding.EncodeToString([]byte(Secret))+"}]",
+		"channels: {slack: {mode: webhook, base_url: $TOOLS/slack, bot_token: xoxb-test, signing_secret: "+Secret+"}}")
 	c, ada := contractOf(t, s), s.As("ada", "*")
 	runs := tourACP(c, s, ada)
 	tourConversations(c, ada)
 	tourProtocols(c, ada)
+	tourChannel(c, s.Anonymous())
 	tourAdmin(c, ada, runs)
 	c.call(ada, 200, get, "/api/me", nil)
 	c.call(ada, 200, post, "/api/markdown", JSON{"texts": []string{"*a*"}})
@@ -125,6 +134,14 @@ func tourProtocols(c *contract, ada *Client) {
 	c.call(mcp, 200, post, "/api/mcp", JSON{"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": JSON{}})
 }
 
+func tourChannel(c *contract, slack *Client) {
+	const event = `{"type":"url_verification","challenge":"c"}`
+	now, mac := strconv.FormatInt(time.Now().Unix(), 10), hmac.New(sha256.New, []byte(Secret))
+	mac.Write([]byte("v0:" + now + ":" + event))
+	slack = slack.With("X-Slack-Request-Timestamp", now).With("X-Slack-Signature", "v0="+hex.EncodeToString(mac.Sum(nil)))
+	c.call(slack, 200, post, "/channels/slack/events", json.RawMessage(event))
+}
+
 func tourAdmin(c *contract, ada *Client, runs []string) {
 	const base, period = "/api/admin/", "from=2020-01-01&to=2999-01-01"
 	for _, run := range runs {
@@ -135,7 +152,7 @@ func tourAdmin(c *contract, ada *Client, runs []string) {
 		"agent-runs", "agent-runs?status=success&agentCode=analyst&source=acp&conversationId=7&userId=ada&page=1&size=5&" + period,
 		"audit", "audit?runId=none&action=tool.called&userId=ada&source=acp&page=1&size=5&" + period,
 		"usage", "usage?agentCode=none&model=fake&userId=ada&" + period,
-		"run-stats?stepMinutes=720&agentCode=analyst&source=acp", "users?page=1&size=5", "users/bo",
+		"run-stats?stepMinutes=720&agentCode=analyst&source=acp", "users?page=1&size=5", "users/bo", "cluster",
 	} {
 		c.call(ada, 200, get, base+path, nil)
 	}
