@@ -56,6 +56,7 @@ func All() []int {
 }
 
 // Owned lists the shards whose background work is this node's. During a move, that stays with the last owner.
+// So a job that must run on one node alone runs where this has shard 0.
 func (h *Host) Owned() []int { return h.where((*held).owned) }
 
 func (s *held) owned() bool { return s != nil && !s.lost.Load() && s.finisher.Load() == 0 }

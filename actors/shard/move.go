@@ -2,7 +2,6 @@ package shard
 
 import (
 	"context"
-	"time"
 
 	"github.com/parley/parley/actors/chat"
 	"github.com/parley/parley/actors/conversation"
@@ -91,33 +90,6 @@ func (h *Host) Verify(stored map[int]chat.Epochs) {
 	for id, epochs := range stored {
 		if s := h.held[id].Load(); s != nil && s.lease.Epoch < epochs.Owner && s.lease.Epoch != epochs.Finisher {
 			s.lease.Lost()
-		}
-	}
-}
-
-// Solely wraps a loop so that it runs on one node of a cluster: the owner of the first
-// shard. Its context ends when that shard moves. A node that was frozen or cut off may
-// overlap with the next until it finds out, so the loop must deduplicate what it does.
-func (h *Host) Solely(loop func(context.Context)) func(context.Context) {
-	await := func(ctx context.Context, owned bool) {
-		for tick := time.Tick(100 * time.Millisecond); ctx.Err() == nil && h.held[0].Load().owned() != owned; {
-			select {
-			case <-ctx.Done():
-			case <-tick:
-			}
-		}
-	}
-	return func(ctx context.Context) {
-		for await(ctx, true); ctx.Err() == nil; await(ctx, true) {
-			stint, end := context.WithCancel(ctx)
-			ended := make(chan struct{})
-			go func() {
-				defer close(ended)
-				loop(stint)
-			}()
-			await(ctx, false)
-			end()
-			<-ended
 		}
 	}
 }

@@ -31,7 +31,7 @@ var comparisons = map[string]comparison{
 	"fanout": {"centrifugo", fanout(2000)},
 }
 
-var studies = map[string]func(*lab) error{"wide": wide, "large": large, "scale": scale, "memory": memory}
+var studies = map[string]func(*lab) error{"wide": wide, "large": large, "scale": scale, "memory": memory, "nodes": nodes}
 
 var (
 	rounds     = flag.Int("rounds", 3, "rounds of each comparison; the median is reported")
@@ -81,12 +81,16 @@ func (l *lab) compare(name string, c comparison) error {
 		}
 		ours, theirs = append(ours, our), append(theirs, their)
 	}
-	fmt.Printf("\n%-24s%12s%12s%13s\n", name, "parley", c.peer, "peer/parley")
+	printSides(name, "parley", c.peer, ours, theirs)
+	return nil
+}
+
+func printSides(title, left, right string, ours, theirs []figures) {
+	fmt.Printf("\n%-24s%12s%12s%13s\n", title, left, right, "right/left")
 	for _, key := range slices.Sorted(maps.Keys(ours[0])) {
 		our, their := median(ours, key), median(theirs, key)
 		fmt.Printf("%-24s%12.1f%12.1f%13.2f\n", key, our, their, their/our)
 	}
-	return nil
 }
 
 func median(all []figures, key string) float64 {

@@ -62,7 +62,9 @@ func (l turnLoad) measure(s *server) (figures, error) {
 	}, t.firstError
 }
 
+// run takes a URL, or those of several nodes with spaces between.
 func (l turnLoad) run(url string, length time.Duration) *tally {
+	urls := strings.Fields(url)
 	var (
 		t       tally
 		clients sync.WaitGroup
@@ -73,14 +75,14 @@ func (l turnLoad) run(url string, length time.Duration) *tally {
 	message := strings.Repeat("word ", l.padding/5) + promptWithTool(l.tokens, l.gap, l.tool)
 	for n := range l.clients {
 		clients.Go(func() {
-			c := &chatter{url: url, bearer: l.bearer(n), message: message}
+			c := &chatter{bearer: l.bearer(n), message: message}
 			defer c.hangUp()
 			time.Sleep(rand.N(1 + min(length, l.gap*time.Duration(l.tokens)))) // spread paced streams evenly
 			for err := error(nil); err == nil && time.Now().Before(end); c.turn++ {
 				if c.turn%l.perChat == 0 {
 					c.conversation = 1 + rand.Int64N(1<<40-1)
 				}
-				c.reply, c.began, c.first = tokenReader{}, time.Now(), 0
+				c.url, c.reply, c.began, c.first = urls[rand.IntN(len(urls))], tokenReader{}, time.Now(), 0
 				if err = l.protocol(ctx, c); err == nil && c.reply.next != l.tokens {
 					err = fmt.Errorf("got %d of %d tokens, ending %.300s", c.reply.next, l.tokens, c.last)
 				}

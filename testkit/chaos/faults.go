@@ -41,13 +41,14 @@ func Kills(times int) Fault {
 
 // Deploys is SIGTERM to a node, and a new process in its place.
 func Deploys(times int) Fault {
-	return Fault{times, func(h *Harness, random *rand.Rand) {
-		node := h.Pick(random)
-		if node.Stop(); node.ExitCode() != 0 {
-			h.T.Errorf("a node did not shut down cleanly:\n%s", node.Log())
-		}
-		node.Relaunch().Ready()
-	}}
+	return Fault{times, func(h *Harness, random *rand.Rand) { h.deploy(h.Pick(random)) }}
+}
+
+func (h *Harness) deploy(node *Node) {
+	if node.Stop(); node.ExitCode() != 0 {
+		h.T.Errorf("a node did not shut down cleanly:\n%s", node.Log())
+	}
+	node.Relaunch().Ready()
 }
 
 // PostgresRestarts stops the database without a checkpoint, and starts it again. The nodes must recover by themselves.

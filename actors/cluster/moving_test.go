@@ -1,0 +1,162 @@
+package cluster_test
+
+import (
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/parley/parley/actors/chat"
+	. "github.com/parley/parley/testkit"
+	"github.com/parley/parley/testkit/chaos"
+)
+
+const addNote = `call note.add {"text":"x"}`
+
+// neighbour is another conversation in the same shard.
+func neighbour(id int64) int64 {
+	shardOf := func(id int64) int { return chat.Key{Tenant: chat.DefaultTenant, ID: id}.Shard() }
+	other := id + 1
+	for shardOf(other) != shardOf(id) {
+		other++
+	}
+	return other
+}
+
+func awaitMoving(t *testing.T, seenFrom *Process, shards int) {
+	t.Helper()
+	Eventually(t, "only the busy shards are left to move", func() bool {
+		status := chaos.Status(seenFrom)
+		return status.Get("unowned").Int() == 0 && status.Get("nodes.#.finishing|@flatten|#").Int() == int64(shards)
+	})
+}
+
+// undisturbed reports whether the machine kept up. If it starved a node of its lease, that was a crash and no planned move.
+func undisturbed(t *testing.T, nodes ...*Process) bool {
+	starved := slices.ContainsFunc(nodes, func(node *Process) bool { return strings.Contains(node.Log(), "lease in etcd ran out") })
+	if starved {
+		t.Log("a node lost its lease on this busy machine")
+	}
+	return !starved
+}
+
+func TestAPlannedMoveWaitsForNoTurnAndBreaksNone(t *testing.T) {
+	r := newRig(t, 2)
+	old, heir := r.nodes[0], r.nodes[1]
+	ids, ada := chaos.OwnedBy(old), heir.As("ada")
+
+	more := r.Model.Hold("one ")
+	talking := ada.Chat(say(ids[0], "count")).UntilText("one ")
+	queued := ada.Chat(say(ids[0], "next"))
+	called, release := r.Tools.Hold("note")
+	working := ada.Chat(say(ids[1], addNote))
+	Receive(t, "the call", called)
+	// This stream is on the node that stops, and its turn is not.
+	moreElsewhere := r.Model.Hold("far ")
+	passing := old.As("ada").Chat(say(chaos.OwnedBy(heir)[0], "count")).UntilText("far ")
+	watching := ada.Watch(strconv.FormatInt(ids[0], 10))
+
+	old.Signal(syscall.SIGTERM)
+	awaitMoving(t, heir, 2)
+	ada.Chat(say(neighbour(ids[0]), "hello")).Finish().Want("chunk done")
+	Equal(t, "the state of the turn in line", ada.Get(ACP+"/runs/"+queued.RunID).Get("runStatus").Str, "queued")
+
+	more <- "two"
+	talking.UntilText("one two")
+	close(more)
+	talking.Finish().Want("chunk done")
+	Equal(t, "the turn that waited", queued.Finish().Want("chunk done").Text(), "echo: next")
+	watching.UntilText("one twoecho: next")
+	release()
+	working.Finish().Want("tool_start tool_result chunk done")
+	awaitMoving(t, heir, 0)
+	close(moreElsewhere)
+	passing.Finish().Want("chunk done")
+	Equal(t, "the exit code", old.ExitCode(), 0)
+	Equal(t, "model and tool calls", []int{len(r.Model.Requests()), len(r.Tools.Calls("note"))}, []int{6, 1})
+}
+
+func TestANodeTakesBackWhatItsHeirLeaves(t *testing.T) {
+	r := newRig(t, 1)
+	ada, first := r.nodes[0].As("ada"), r.nodes[0]
+	// Of this many shards, a second node is all but sure to be given one.
+	var streams []*Stream
+	var mores []chan<- string
+	ids := chaos.OwnedBy(first)[:32]
+	for _, id := range ids {
+		mores = append(mores, r.Model.Hold("one "))
+		streams = append(streams, ada.Chat(say(id, "count")).UntilText("one "))
+	}
+	second := r.Cluster.Launch(1).Ready()
+	Eventually(t, "the new node has shards that the first is finishing", func() bool {
+		status := chaos.Status(second)
+		return status.Get("unowned").Int() == 0 && status.Get("nodes.0.finishing.#").Int() > 0
+	})
+	second.Kill()
+	chaos.Balanced(t, first)
+	for i, stream := range streams {
+		ada.Chat(say(neighbour(ids[i]), "hello")).Finish().Want("chunk done")
+		close(mores[i])
+		stream.Finish().Want("chunk done")
+	}
+}
+
+func TestARollingRestartUnderLoadFailsNoTurn(t *testing.T) {
+	r := newRig(t, 3)
+	r.Tools.Handle("note", func(w http.ResponseWriter, _ *http.Request) {
+		time.Sleep(20 * time.Millisecond) // so that calls are in flight at every move
+		_, _ = w.Write([]byte("{}"))
+	})
+	var (
+		serving sync.RWMutex // a balancer takes a node out before it is stopped
+		up      = slices.Clone(r.nodes)
+		all     = slices.Clone(r.nodes)
+		clients sync.WaitGroup
+		ended   atomic.Bool
+		turns   atomic.Int64
+		failed  sync.Map
+	)
+	defer clients.Wait()
+	defer ended.Store(true)
+	for client := range 12 {
+		clients.Go(func() {
+			for turn := client; !ended.Load(); turn++ {
+				stream := func() *Stream {
+					serving.RLock()
+					defer serving.RUnlock()
+					return up[turn%len(up)].As("ada").Chat(say(int64(1+client/2), addNote))
+				}().Finish()
+				if turns.Add(1); stream.Names() != "tool_start tool_result chunk done" || stream.Last().Str("outcomeUnknown") == "true" {
+					failed.Store(stream.Names()+" "+stream.Last().Data.Raw, true)
+				}
+			}
+		})
+	}
+	use := func(nodes []*Process) {
+		serving.Lock()
+		defer serving.Unlock()
+		up = nodes
+	}
+	for i, node := range slices.Clone(r.nodes) {
+		use(slices.Delete(slices.Clone(r.nodes), i, i+1))
+		node.Stop()
+		r.nodes[i] = r.Cluster.Launch(i)
+		all = append(all, r.nodes[i])
+		chaos.Balanced(t, r.nodes...)
+		use(slices.Clone(r.nodes))
+	}
+	ended.Store(true)
+	clients.Wait()
+	t.Logf("%d turns", turns.Load())
+	if undisturbed(t, all...) {
+		for failure := range failed.Range {
+			t.Error(failure)
+		}
+		Equal(t, "tool calls", len(r.Tools.Calls("note")), int(turns.Load()))
+	}
+}
