@@ -66,11 +66,11 @@ func (c *Connector) follow(ctx context.Context, p *preview) {
 	}
 }
 
-// read reports false if the text was abandoned. The turn then starts again, with a new preview in the same message.
+// read reports false if the turn starts again, here or on another node. It then has a new preview in the same message.
 func (p *preview) read(events []*chat.Event) bool {
 	for _, event := range events {
 		switch data := event.Data.(type) {
-		case chat.Reset:
+		case chat.Reset, chat.TurnStarted:
 			return false
 		case chat.ToolStart:
 			p.tool = data.ToolName
