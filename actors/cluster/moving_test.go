@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"net/http"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -106,15 +107,22 @@ func TestANodeTakesBackWhatItsHeirLeaves(t *testing.T) {
 	}
 }
 
-func TestARollingRestartUnderLoadFailsNoTurn(t *testing.T) {
+func TestARollingRestartBehindNginxFailsNoTurn(t *testing.T) {
 	r := newRig(t, 3)
 	r.Tools.Handle("note", func(w http.ResponseWriter, _ *http.Request) {
 		time.Sleep(20 * time.Millisecond) // so that calls are in flight at every move
 		_, _ = w.Write([]byte("{}"))
 	})
+	site, err := os.ReadFile("../../docs/deploy/nginx.conf")
+	if err != nil {
+		t.Fatal(err)
+	}
+	ada := chaos.BehindNginx(t, r.nodes[0].As("ada"), func(address string) string {
+		return strings.NewReplacer("listen 8080", "listen "+address, "resolver ", "# ",
+			"node1:8080 resolve", r.Wiring[0].HTTP, "node2:8080 resolve", r.Wiring[1].HTTP, "node3:8080 resolve", r.Wiring[2].HTTP).Replace(string(site))
+	})
+	Equal(t, "a socket through the proxy", ada.Socket().Sync().Err, nil)
 	var (
-		serving sync.RWMutex // a balancer takes a node out before it is stopped
-		up      = slices.Clone(r.nodes)
 		all     = slices.Clone(r.nodes)
 		clients sync.WaitGroup
 		ended   atomic.Bool
@@ -123,32 +131,26 @@ func TestARollingRestartUnderLoadFailsNoTurn(t *testing.T) {
 	)
 	defer clients.Wait()
 	defer ended.Store(true)
-	for client := range 12 {
+	for client := range int64(12) {
 		clients.Go(func() {
-			for turn := client; !ended.Load(); turn++ {
-				stream := func() *Stream {
-					serving.RLock()
-					defer serving.RUnlock()
-					return up[turn%len(up)].As("ada").Chat(say(int64(1+client/2), addNote))
-				}().Finish()
-				if turns.Add(1); stream.Names() != "tool_start tool_result chunk done" || stream.Last().Str("outcomeUnknown") == "true" {
-					failed.Store(stream.Names()+" "+stream.Last().Data.Raw, true)
+			for !ended.Load() {
+				request := JSON{"conversationId": 1 + client/2, "message": addNote, "clientMsgId": strconv.FormatInt(turns.Add(1), 10)}
+				reply := ada.Do(http.MethodPost, ACP+"/chat/stream", request)
+				if reply.Status == http.StatusBadGateway {
+					t.Log("the kernel had accepted a connection in the instant that its port closed")
+					reply = ada.Do(http.MethodPost, ACP+"/chat/stream", request)
+				}
+				if !strings.Contains(reply.Body, `"status":"success"`) || strings.Contains(reply.Body, "outcomeUnknown") {
+					failed.Store(reply.Body, true)
 				}
 			}
 		})
 	}
-	use := func(nodes []*Process) {
-		serving.Lock()
-		defer serving.Unlock()
-		up = nodes
-	}
-	for i, node := range slices.Clone(r.nodes) {
-		use(slices.Delete(slices.Clone(r.nodes), i, i+1))
-		node.Stop()
+	for i := range r.nodes {
+		r.nodes[i].Stop()
 		r.nodes[i] = r.Cluster.Launch(i)
 		all = append(all, r.nodes[i])
 		chaos.Balanced(t, r.nodes...)
-		use(slices.Clone(r.nodes))
 	}
 	ended.Store(true)
 	clients.Wait()

@@ -168,14 +168,15 @@ func (n *Node) Stop(ctx context.Context) {
 				return true
 			}
 		}
-		return len(holdings) == 0 || !n.hasHeir()
+		return len(holdings) == 0 || !n.HasHeir()
 	})
 	n.Host.Release(ctx, shard.All())
 	n.nudge()
-	await(ctx, func() bool { return !n.hasHeir() || !n.Hub.Streaming() })
+	await(ctx, func() bool { return !n.HasHeir() || !n.Hub.Streaming() })
 }
 
-func (n *Node) hasHeir() bool {
+// HasHeir reports whether another node would take the shards of this one.
+func (n *Node) HasHeir() bool {
 	for _, m := range n.view.Load().members {
 		if m.ID != n.id && m.state() == chat.NodeActive {
 			return !n.registry.away.Load()

@@ -111,7 +111,7 @@ func TestANodeThatDoesNotBelongIsRefused(t *testing.T) {
 		Equal(t, "the exit code", node.ExitCode(), 1)
 		Equal(t, "the log says: "+why, strings.Contains(node.Log(), why), true)
 	}
-	refused(r.Cluster.Launch(0), "address already in use")
+	refused(r.World.Launch(""), "cluster.listen: ")
 	r.Configure("cluster: {secret: another-secret-that-is-long-enough-012345}")
 	refused(r.Cluster.Launch(1), "cluster.secret differs")
 	r.Database = r.Dir + "/parley.db"

@@ -32,6 +32,8 @@ type Cluster struct {
 type Wiring struct {
 	Peers, Postgres, Etcd *Wire
 
+	// HTTP is where the node serves, each time that it is launched.
+	HTTP   string
 	listen string
 }
 
@@ -46,7 +48,7 @@ func NewCluster(t testing.TB, world *testkit.World, nodes int) *Cluster {
 	for range nodes {
 		listen := LastingAddress(t)
 		c.Wiring = append(c.Wiring, Wiring{
-			listen: listen, Peers: NewWire(t, listen), Postgres: NewWire(t, database.Host), Etcd: NewWire(t, strings.TrimPrefix(c.Etcd.URL, "http://")),
+			HTTP: LastingAddress(t), listen: listen, Peers: NewWire(t, listen), Postgres: NewWire(t, database.Host), Etcd: NewWire(t, strings.TrimPrefix(c.Etcd.URL, "http://")),
 		})
 	}
 	world.Configure("limits: {shutdown_grace: 25s}\ncluster: {secret: " + ClusterSecret + "}")
@@ -65,7 +67,7 @@ func (c *Cluster) Prepare(node int) []string {
 // Launch starts a node's process, and does not wait.
 func (c *Cluster) Launch(node int) *testkit.Process {
 	c.t.Helper()
-	return c.world.Launch(LastingAddress(c.t), c.Prepare(node)...)
+	return c.world.Launch(c.Wiring[node].HTTP, c.Prepare(node)...)
 }
 
 // Status is the cluster as a node sees it.

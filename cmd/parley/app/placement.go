@@ -24,6 +24,8 @@ type placement interface {
 	Start(context.Context) error
 	// Stop gives running turns until ctx is done, then lets go of every shard.
 	Stop(context.Context)
+	// HasHeir reports whether another node would take over from this one.
+	HasHeir() bool
 	// Ready says why the node cannot reach its conversations, if it cannot.
 	Ready() error
 	Status() chat.ClusterStatus
@@ -123,6 +125,8 @@ func (p *alone) Stop(ctx context.Context) {
 	p.stopKeeping()
 	p.Release(ctx, shard.All())
 }
+
+func (*alone) HasHeir() bool { return false }
 
 func (*alone) Ready() error { return nil }
 

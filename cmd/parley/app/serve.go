@@ -43,9 +43,17 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 		served <- err
 	}
 	a.log.Info("shutting down", "running_turns", a.env.Slots.Running())
-	a.core.Turns.Drain()
+	if a.placement.HasHeir() {
+		// Any balancer tries another node after a refused connection, even for a POST. What is
+		// already connected is still served, through the other nodes.
+		server.SetKeepAlivesEnabled(false)
+		_ = listener.Close()
+	} else {
+		a.core.Turns.Drain()
+	}
 	stopIntake()
 	a.stopTurns()
+	a.core.Turns.Drain()
 	stopBackground()
 	a.env.Work.Wait()
 
