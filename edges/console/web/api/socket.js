@@ -43,7 +43,9 @@ class Socket {
   /** @param {Frame} frame */
   #receive(frame) {
     this.#failures = 0;
-    if (frame.requestId) this.#waiting.get(frame.requestId)?.(frame);
+    // A frame that was too large to read is refused without its id. Replies come in order, so it was the oldest that waits.
+    const requestId = frame.requestId ?? (frame.type === 'rejected' && [...this.#waiting.keys()][0]);
+    if (requestId) this.#waiting.get(requestId)?.(frame);
     else this.pushed.tell(frame);
   }
 
@@ -62,7 +64,7 @@ class Socket {
 
   /** Sends a frame that has no reply, if connected. @param {string} type @param {object} data */
   notify(type, data) {
-    if (this.isOpen) this.#wire?.send(JSON.stringify({ type, data }));
+    if (this.isOpen) this.#wire?.send(JSON.stringify({ type, requestId: 'none', data }));
   }
 
   /** Returns the data of the reply. @param {string} type @param {object | JsonSource} data @returns {Promise<any>} */

@@ -1,5 +1,8 @@
 import { me } from '../api/session.js';
 import { socket } from '../api/socket.js';
+import { pause } from '../lib/events.js';
+
+const RETRY_MS = 1000;
 
 /** @typedef {{clientMsgId: string, content: string, refusal?: string}} Unsent */
 
@@ -46,9 +49,10 @@ export class Outbox {
         await socket.request('send', { conversationId: this.#conversationId, clientMsgId: item.clientMsgId, content: item.content });
         this.remove(item.clientMsgId);
       } catch (error) {
-        const { code, message } = /** @type {import('../api/http.js').ApiError} */ (error);
+        const { code, message, retryable } = /** @type {import('../api/http.js').ApiError} */ (error);
         if (code === 'offline') break;
-        item.refusal = message;
+        if (retryable && code !== 'limit_exceeded') await pause(RETRY_MS); // the server is stopping, or its database is away
+        else item.refusal = message;
       }
     }
     this.#sending = false;

@@ -22,16 +22,20 @@ const FRAME_MS = 30;
 const TYPING_EVERY_MS = 2500;
 const TICK_MS = 15_000;
 
+/** @param {number} n */
+const headCount = (n) => (n === 1 ? t('1 member') : t('{n} members', { n: count(n) }));
+
 /** @param {number} id @param {AbortSignal} closed */
 export function chatPage(id, closed) {
   const bar = h('div', '', topBar(t('Chat')));
   return [bar, loadInto(h('div', 'chat'), async () => {
     const room = new Room(id, closed);
     /** @type {[Conversation, List<Member>, void]} */
-    const [conversation, members] = await Promise.all([get(`${IM}/${id}`), fetchMembers(id), room.open()]);
+    const [conversation, members] = await Promise.all([get(`${IM}/${id}`), fetchMembers(id), room.loadEarlier()]);
     if (closed.aborted) return null;
+    room.follow();
     const drawBar = () => fill(bar, topBar(titleOf(conversation),
-      h('small', '', conversation.type === 'group' ? t('Members: {n}', { n: count(members.total) }) : agentName(conversation.agentCodes[0])),
+      h('small', '', conversation.type === 'group' ? headCount(members.total) : agentName(conversation.agentCodes[0])),
       iconButton('settings', t('Conversation settings'), () => openSettings(conversation, members).addEventListener('close', drawBar))));
     conversations.changed.listen(() => {
       const listed = conversations.items?.find((item) => item.conversationId === id);
@@ -47,7 +51,8 @@ export function chatPage(id, closed) {
 /** @param {Conversation} conversation @param {Member[]} members @returns {Mentionable[]} */
 const mentionable = (conversation, members) => [
   { handle: 'AI', name: agentName(conversation.agentCodes[0]), agent: true },
-  ...agents.map(({ agentCode }) => ({ handle: agentCode, name: agentName(agentCode), agent: true })),
+  ...agents.filter(({ agentCode }) => agentName(agentCode) !== agentName(conversation.agentCodes[0]))
+    .map(({ agentCode }) => ({ handle: agentCode, name: agentName(agentCode), agent: true })),
   ...members.filter(({ userId }) => userId !== me.userId).map(({ userId }) => ({ handle: userId, name: userName(userId) })),
 ];
 

@@ -2,7 +2,7 @@
 import { get, IM, replay } from '../api/http.js';
 import { learnNames, me } from '../api/session.js';
 import { socket } from '../api/socket.js';
-import { fetchApproval } from '../approvals/card.js';
+import { fetchApproval, isOpen } from '../approvals/card.js';
 import { Topic } from '../lib/events.js';
 import { t } from '../lib/i18n.js';
 import { Outbox } from './outbox.js';
@@ -43,9 +43,8 @@ export class Room {
     return this.messages.at(-1)?.seq ?? 0;
   }
 
-  async open() {
-    await this.loadEarlier();
-    if (this.#closed.aborted) return;
+  /** Subscribes to everything after the history that is loaded. */
+  follow() {
     socket.pushed.listen((frame) => frame.data?.conversationId === this.id && this.#receive(frame), this.#closed);
     socket.connected.listen(() => this.#subscribe(), this.#closed);
     this.#closed.addEventListener('abort', () => socket.notify('unsubscribe', { conversationId: this.id }));
@@ -134,14 +133,15 @@ export class Room {
     const gate = turn.gate(event.data.pendingTurnId);
     if (!gate) return;
     if (gate.input === undefined) gate.canDecide = false;
-    else this.#describe(gate);
+    else this.#describe(turn, gate);
   }
 
-  /** Learns what events leave out: who may decide, the reason, an edit. @param {Approval} gate */
-  async #describe(gate) {
-    const status = gate.status;
+  /** Learns what events leave out: who may decide, the reason, an edit. @param {Turn} turn @param {Approval} gate */
+  async #describe(turn, gate) {
+    const wasOpen = isOpen(gate);
     const details = await fetchApproval(gate.pendingTurnId).catch(() => ({ canDecide: gate.canDecide ?? true })); // the server has the last word
-    if (gate.status === status || !('status' in details) || details.status !== 'pending') Object.assign(gate, details);
+    if (isOpen(gate) === wasOpen) Object.assign(gate, details); // or else it was decided meanwhile, and newer details follow
+    turn.agentCode ||= gate.agentCode ?? '';
     this.changed.tell();
   }
 

@@ -47,7 +47,7 @@ export function turnView(room, turn) {
     const question = failure?.retryable && room.ownQuestion(turn);
     const retry = question && (() => socket.request('send', { conversationId: room.id, clientMsgId: question.clientMsgId, content: question.content }));
     node.setAttribute('aria-busy', String(turn.active));
-    fill(header, byline(agentName(turn.agentCode), answer?.createdAt), turn.status !== 'success' && turn.status !== 'running' && badge(turn.status));
+    fill(header, byline(turn.agentCode ? agentName(turn.agentCode) : 'AI', answer?.createdAt), turn.status !== 'success' && turn.status !== 'running' && badge(turn.status));
     fill(footer,
       turn.status === 'running' && h('span', { class: 'working', role: 'img', 'aria-label': t('Running') }, h('i'), h('i'), h('i')),
       turn.status === 'failed' && failure && !answer?.content.includes(failure.error) && notice('bad', failure.error),

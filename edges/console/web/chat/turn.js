@@ -102,10 +102,14 @@ export class Turn {
     const replayed = new Turn(this.runId);
     for (const event of events) replayed.apply(event);
     const last = replayed.#lastText();
-    this.parts = replayed.parts.map((part) => {
-      if (part.kind === 'gate') return this.parts.find((own) => own.kind === 'gate' && own.approval.pendingTurnId === part.approval.pendingTurnId) ?? part;
-      return part === last && last.text === this.answer?.content ? this.#ending : part;
-    });
+    // A replay leaves out a decided gate, so the words before it may have run into the answer.
+    const ending = this.answer?.content;
+    if (ending && last?.text.endsWith(ending)) {
+      last.text = last.text.slice(0, -ending.length);
+      replayed.parts.splice(replayed.parts.indexOf(last) + 1, 0, this.#ending);
+    }
+    this.parts = replayed.parts.filter((part) => part !== last || last.text !== '').map((part) =>
+      this.parts.find((own) => own.kind === 'gate' && part.kind === 'gate' && own.approval.pendingTurnId === part.approval.pendingTurnId) ?? part);
     Object.assign(this, { failure: replayed.failure, complete: true });
   }
 

@@ -1,5 +1,5 @@
 import { fill, h, svg } from '../lib/dom.js';
-import { clock, cost, count, day, dayAndClock, duration } from '../lib/format.js';
+import { cost, count, day, dayAndClock, duration } from '../lib/format.js';
 import { t } from '../lib/i18n.js';
 
 const HEIGHT = 100;
@@ -15,7 +15,7 @@ const HEIGHT = 100;
 /** @type {Measure[]} */
 const MEASURES = [
   { title: t('Turns'), tone: 'info', bars: (s) => [s.turns], read: (s) => [count(s.turns), ''] },
-  { title: t('Median latency'), tone: 'info', bars: (s) => [s.p95Ms, s.p50Ms], read: (s) => [duration(s.p50Ms), s.p95Ms === null ? '' : `p95 ${duration(s.p95Ms)}`] },
+  { title: t('Median latency'), tone: 'info', bars: (s) => [s.p95Ms, s.p50Ms], read: (s) => (s.p50Ms === null ? [duration(null), ''] : [`≈${duration(s.p50Ms)}`, `p95 ≈${duration(s.p95Ms)}`]) },
   { title: t('Errors'), tone: 'bad', bars: (s) => [s.failed], read: (s) => [count(s.failed), s.turns ? `${((100 * s.failed) / s.turns).toFixed(1)}%` : ''] },
   { title: t('Cost'), tone: 'good', bars: (s) => [s.costUsd], read: (s) => [cost(s.costUsd), t('{n} tokens', { n: count(s.inputTokens + s.outputTokens) })] },
 ];
@@ -54,7 +54,7 @@ function chart({ title, tone, bars, read }, { items, totals, stepMinutes }) {
   });
   fill(plot, svg('svg', { viewBox: `0 0 ${items.length} ${HEIGHT}`, preserveAspectRatio: 'none' }, columns));
   pick(-1);
-  const since = (stepMinutes * items.length <= 24 * 60 ? clock : day)(items[0].at);
+  const since = (stepMinutes * items.length <= 24 * 60 ? dayAndClock : day)(items[0].at);
   return h('section', `card chart ${tone}`, h('header', '', h('h2', '', title), when), figure, plot, h('footer', '', h('small', '', since), h('small', '', t('now'))));
 }
 

@@ -13,7 +13,7 @@ import { charts } from './charts.js';
 import { filterBar, queryOf } from './filters.js';
 
 const PAGE_SIZE = 25;
-const CHARTED_FILTERS = ['range', 'agentCode', 'source'];
+const UNCHARTED_FILTERS = ['status', 'userId', 'conversationId'];
 
 /** @param {Run} run */
 const row = (run) => [
@@ -27,7 +27,10 @@ export function runsPage() {
   // Each load has an element of its own, so a slow reply cannot overwrite a later one.
   const loadCharts = () => loadInto(h('div', 'charts'), async () => charts(await get(`/api/admin/run-stats?${queryOf(filters, 'stats')}`)));
   const loadList = () => loadInto(h('div', 'stack'), async () => listView(await get(`/api/admin/agent-runs?size=${PAGE_SIZE}&${queryOf(filters, 'list')}`)));
-  const [chartArea, listArea] = [h('div', '', loadCharts()), h('div', '', loadList())];
+  const [chartArea, listArea] = [h('div', '', loadCharts()), h('div', { tabindex: -1 }, loadList())];
+  const scope = h('small', '', t('The charts follow only the period, the agent and the source.'));
+  const explainScope = () => scope.toggleAttribute('hidden', !UNCHARTED_FILTERS.some((name) => filters.has(name)));
+  explainScope();
 
   /** @param {string} name @param {string} value */
   function change(name, value) {
@@ -35,7 +38,9 @@ export function runsPage() {
     if (value) filters.set(name, value);
     else filters.delete(name);
     history.pushState(null, '', href('runs') + (filters.size > 0 ? `?${filters}` : ''));
-    reload(CHARTED_FILTERS.includes(name));
+    if (name === 'page') listArea.focus(); // the button that had the focus is about to go
+    reload(name !== 'page' && !UNCHARTED_FILTERS.includes(name));
+    explainScope();
   }
 
   function reload(withCharts = true) {
@@ -52,8 +57,8 @@ export function runsPage() {
     [previous.disabled, next.disabled] = [page === 1, page >= pages];
     const headings = [t('Started'), t('Status'), t('User'), t('Agent'), t('Source'), t('Duration'), t('Tokens'), t('Cost')];
     return [table(headings, items.map(row), 'runs'),
-      h('div', 'row pager', h('small', '', t('Runs: {n}', { n: count(total) })), previous, h('small', '', `${count(page)} / ${count(pages)}`), next)];
+      h('div', 'row pager', h('small', '', total === 1 ? t('1 run') : t('{n} runs', { n: count(total) })), previous, h('small', '', `${count(page)} / ${count(pages)}`), next)];
   }
 
-  return [topBar(t('Runs'), iconButton('retry', t('Refresh'), () => reload())), sheet('wide', filterBar(filters, change), chartArea, listArea)];
+  return [topBar(t('Runs'), iconButton('retry', t('Refresh'), () => reload())), sheet('wide', filterBar(filters, change), chartArea, scope, listArea)];
 }

@@ -31,6 +31,7 @@ function conversationList() {
   let links = new Map();
   conversations.changed.listen(() => {
     const { items, hasMore, error } = conversations;
+    if (!items && !error) return;
     if (!items?.length) return void fill(node, items ? h('small', '', t('Your conversations appear here.')) : failure(error, refreshConversations));
     links = new Map(items.map((item) => {
       const id = item.conversationId;

@@ -40,9 +40,13 @@ function takeBatch() {
   const batch = [];
   let room = MAX_CHARACTERS;
   for (const [node, text] of waiting) {
-    room -= text.length;
-    if (room < 0 || batch.length === MAX_TEXTS) break;
-    batch.push(/** @type {const} */ ([node, text]));
+    if (text.length > MAX_CHARACTERS) {
+      show(node, text, null);
+    } else {
+      room -= text.length;
+      if (room < 0 || batch.length === MAX_TEXTS) break;
+      batch.push(/** @type {const} */ ([node, text]));
+    }
     waiting.delete(node);
   }
   return batch;
@@ -62,13 +66,8 @@ function show(node, text, html) {
 /** Shows the text in an element that markdown made, soon. @param {HTMLElement} node @param {string} text */
 export function setMarkdown(node, text) {
   if (node.classList.contains('unrendered')) fill(node, text);
-  if (text.length > MAX_CHARACTERS) {
-    waiting.delete(node);
-    show(node, text, null);
-  } else {
-    waiting.set(node, text);
-    flush();
-  }
+  waiting.set(node, text);
+  flush();
   return node;
 }
 
