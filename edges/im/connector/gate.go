@@ -18,8 +18,12 @@ import (
 	"github.com/parley/parley/actors/outbox"
 )
 
-// maxCards bounds how many people are asked about one gate.
-const maxCards = 50
+const (
+	// maxCards bounds how many people are asked about one gate.
+	maxCards = 50
+	// afterClick lets a click be acknowledged before its card changes. Feishu undoes a change that comes sooner.
+	afterClick = time.Second
+)
 
 type gate struct {
 	ID        string    `json:"id"`
@@ -45,6 +49,8 @@ func (c *Connector) deliverCards(ctx context.Context, g *gate) (err error) {
 			case err != nil:
 			case approval.State == chat.ApprovalPending:
 				done, err = c.sendCard(ctx, cards, approval)
+			case time.Since(approval.DecidedAt) < afterClick:
+				err = outbox.Later{Wait: afterClick, Planned: true}
 			default:
 				done, err = c.settleCard(ctx, *cards, c.cardOf(approval).Text)
 			}

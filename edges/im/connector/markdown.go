@@ -28,10 +28,25 @@ const (
 
 // Markdown reads a model's answer. HTML stays text, an image becomes a link and a table a code block.
 func Markdown(source string) Text {
+	if tangled(source) {
+		return Plain(source)
+	}
 	r := reader{source: []byte(strings.ReplaceAll(source, "\r\n", "\n"))}
 	r.blocks(markdown.Parse(text.NewReader(r.source)), "", "\n\n")
 	r.flush()
 	return r.text
+}
+
+// tangled finds a line that no one would write, on which the parser's time grows with the square of the length.
+func tangled(source string) bool {
+	const most = 300
+	for line := range strings.Lines(source) {
+		nesting := len(line) - len(strings.TrimLeft(line, ">-*+ \t0123456789.)"))
+		if nesting > most || strings.Count(line, "](") > most {
+			return true
+		}
+	}
+	return false
 }
 
 type reader struct {

@@ -39,8 +39,8 @@ func (b *Bot) decrypt(encrypted string) (event gjson.Result, ok bool) {
 
 func (b *Bot) signed(header http.Header, body []byte) bool {
 	timestamp := header.Get(larkevent.EventRequestTimestamp)
-	seconds, err := strconv.ParseInt(timestamp, 10, 64)
-	if err == nil && time.Since(time.Unix(seconds, 0)).Abs() > signedFor && time.Since(time.UnixMilli(seconds)).Abs() > signedFor {
+	at, _ := strconv.ParseInt(timestamp, 10, 64) // what is no number is too old
+	if time.Since(time.Unix(at, 0)).Abs() > signedFor && time.Since(time.UnixMilli(at)).Abs() > signedFor {
 		return false
 	}
 	want := larkevent.Signature(timestamp, header.Get(larkevent.EventRequestNonce), b.options.EncryptKey, string(body))

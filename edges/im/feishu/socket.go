@@ -120,7 +120,7 @@ func (s *socket) nextEvent(ctx context.Context) (*frame, error) {
 		if err != nil {
 			return nil, err
 		}
-		if f, err := decode(encoded); err == nil && f.headers["type"] == "event" && s.complete(f) {
+		if f, err := decode(encoded); err == nil && slices.Contains([]string{"event", "card"}, f.headers["type"]) && s.complete(f) {
 			return f, nil
 		}
 	}
