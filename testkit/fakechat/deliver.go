@@ -105,6 +105,9 @@ type wire struct {
 	receive func(ctx context.Context, conn *websocket.Conn, message []byte) (id string, ok bool)
 }
 
+// Sockets is the number of clients that are connected.
+func (s *Service) Sockets() int { return int(s.sockets.Load()) }
+
 func (s *Service) socketURL() string { return "ws" + strings.TrimPrefix(s.URL, "http") + "/socket" }
 
 // serveSocket sends the offers to a client until it leaves.
@@ -113,6 +116,8 @@ func (s *Service) serveSocket(w http.ResponseWriter, r *http.Request, wire wire)
 	if err != nil {
 		return
 	}
+	s.sockets.Add(1)
+	defer s.sockets.Add(-1)
 	ctx, left := context.WithCancel(s.t.Context())
 	var (
 		waiting sync.Map

@@ -89,6 +89,7 @@ type Service struct {
 	dialect dialect
 	ids     atomic.Int64
 	offers  chan offer
+	sockets atomic.Int64
 
 	mu       sync.Mutex
 	parley   string

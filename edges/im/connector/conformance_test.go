@@ -108,6 +108,7 @@ func texts(messages []message) (texts []string) {
 // TestConformance holds every platform to the same behaviour. The fakes keep the real rate limits, so
 // the cases mostly wait, and run all at once.
 func TestConformance(t *testing.T) {
+	t.Parallel()
 	connect, webhook, both := []bool{false}, []bool{true}, []bool{false, true}
 	cases := []struct {
 		name  string
