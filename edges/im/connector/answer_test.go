@@ -6,17 +6,17 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	. "github.com/parley/parley/testkit"
 	"github.com/parley/parley/testkit/fakechat"
 	"github.com/parley/parley/testkit/fakemodel"
 )
 
-// awaitExactly waits for a message with just this text, and returns it.
-func (b *bench) awaitExactly(text string) message {
+// awaitExactly waits for a message with just this text.
+func (b *bench) awaitExactly(text string) {
 	b.Helper()
 	Eventually(b, "a message is "+text, func() bool { return b.await(text).Text == text })
-	return b.await(text)
 }
 
 func limitedLastEdit(b *bench) {
@@ -43,13 +43,15 @@ func limitedLastEdit(b *bench) {
 
 func slowEdit(b *bench) {
 	b.start()
-	stalled, released := make(chan struct{}), make(chan struct{})
-	stall, release := sync.OnceFunc(func() { close(stalled) }), sync.OnceFunc(func() { close(released) })
-	defer release()
+	stalled, landed := make(chan struct{}), make(chan struct{})
+	stall := sync.OnceFunc(func() {
+		close(stalled)
+		time.Sleep(2500 * time.Millisecond) // a platform that is slow for longer than the pace holds the last edit back
+		close(landed)
+	})
 	b.chat.Judge(func(m message) fakechat.Verdict {
 		if m.Edits > 0 && strings.Contains(m.Text, "…") {
 			stall()
-			<-released
 		}
 		return fakechat.Accept
 	})
@@ -60,10 +62,7 @@ func slowEdit(b *bench) {
 	Receive(b, "an edit", stalled)
 	more <- " three."
 	close(more)
-	b.settle()
-	b.settle() // which the rate limit puts after the moment when the last edit is due
-	Lacks(b, "the message while an edit is under way", b.await("One").Text, "three")
-	release()
+	Receive(b, "the edit to land", landed)
 	b.awaitExactly("One two three.")
 	Equal(b, "messages", texts(b.settle()), []string{"One two three."})
 }

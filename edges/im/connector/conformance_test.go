@@ -55,14 +55,18 @@ func newBench(t *testing.T, w *World, platform string, webhook bool) *bench {
 // Log is the test's, not the server's.
 func (b *bench) Log(args ...any) { b.T.Log(args...) }
 
+// starting keeps many new databases from starving the servers that already run.
+var starting sync.Mutex
+
 // start runs the server, or runs it again.
-func (b *bench) start() *bench {
+func (b *bench) start() {
 	if b.Stop != nil {
 		b.Stop()
 	}
+	starting.Lock()
+	defer starting.Unlock()
 	b.Server = b.Start()
 	b.chat.PointAt(b.URL)
-	return b
 }
 
 // await returns the first message that holds the text.
@@ -106,7 +110,7 @@ func texts(messages []message) (texts []string) {
 }
 
 // TestConformance holds every platform to the same behaviour. The fakes keep the real rate limits, so
-// the cases mostly wait, and run all at once.
+// the cases mostly wait, and run many at once, the longest first.
 func TestConformance(t *testing.T) {
 	t.Parallel()
 	connect, webhook, both := []bool{false}, []bool{true}, []bool{false, true}
@@ -115,6 +119,10 @@ func TestConformance(t *testing.T) {
 		modes []bool
 		run   func(*bench)
 	}{
+		{"a 20,000-character Chinese answer", connect, longChineseAnswer},
+		{"a crash in the middle of an answer", connect, crashMidAnswer},
+		{"a gate that is denied, or expires", webhook, deniedAndExpired},
+		{"a 429 on the last edit", connect, limitedLastEdit},
 		{"one mention delivered many times", both, mentionDeliveredManyTimes},
 		{"a forged or stale signature", webhook, forgedSignature},
 		{"an unlinked sender", connect, unlinkedSender},
@@ -124,11 +132,7 @@ func TestConformance(t *testing.T) {
 		{"rules", webhook, rules},
 		{"a click by the wrong person, and after a restart", both, clicks},
 		{"a gate decided elsewhere", connect, decidedElsewhere},
-		{"a gate that is denied, or expires", webhook, deniedAndExpired},
-		{"a 429 on the last edit", connect, limitedLastEdit},
 		{"a slow edit", webhook, slowEdit},
-		{"a crash in the middle of an answer", connect, crashMidAnswer},
-		{"a 20,000-character Chinese answer", connect, longChineseAnswer},
 		{"a long code block", webhook, longCodeBlock},
 		{"model text pings nobody", webhook, noPings},
 		{"a message that the platform refuses", webhook, refusedMessage},
@@ -136,11 +140,16 @@ func TestConformance(t *testing.T) {
 		{"parley check", both, credentialsAreChecked},
 	}
 	var all sync.WaitGroup
-	for _, platform := range fakechat.Platforms {
-		for _, c := range cases {
+	slots := make(chan struct{}, 24)
+	for _, c := range cases {
+		for _, platform := range fakechat.Platforms {
 			for _, hook := range c.modes {
 				name := platform + "/" + map[bool]string{false: "connect", true: "webhook"}[hook] + "/" + c.name
-				all.Go(func() { t.Run(name, func(t *testing.T) { c.run(newBench(t, NewWorld(t), platform, hook)) }) })
+				slots <- struct{}{}
+				all.Go(func() {
+					defer func() { <-slots }()
+					t.Run(name, func(t *testing.T) { c.run(newBench(t, NewWorld(t), platform, hook)) })
+				})
 			}
 		}
 	}

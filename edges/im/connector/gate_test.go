@@ -55,7 +55,7 @@ func decidedElsewhere(b *bench) {
 	more <- " well."
 	close(more)
 	resumed.Finish()
-	Eventually(b, "the answer is whole", func() bool { return b.await("Archiving went").Text == "Archiving went well." })
+	b.awaitExactly("Archiving went well.")
 	Equal(b, "who is answered", growing.Person, ada)
 	Equal(b, "messages", len(b.settle()), 3)
 }

@@ -66,7 +66,7 @@ func (c *Connector) Message(ctx context.Context, m Message) error {
 		name := fmt.Sprintf("%.50s (not a user)", cmp.Or(m.SenderName, m.Sender))
 		sender = chat.Principal{Tenant: c.Tenant, ID: c.outsider(m.Sender), Name: name, Service: m.Bot}
 	case senderErr != nil:
-		return nil // and so a stranger's chatter never reaches a turn that has someone's rights
+		return nil //nolint:nilerr // a stranger's chatter is dropped, so it never reaches a turn that has someone's rights
 	}
 	if m.Text == "" {
 		return nil
