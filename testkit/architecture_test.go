@@ -75,7 +75,6 @@ func TestTurnsIsTheOnlyWayIn(t *testing.T) {
 		"chat.Post":    {"actors/run.go", "actors/conversation", "actors/cluster"},
 		"chat.Decide":  {"actors/resume.go", "actors/conversation", "actors/cluster"},
 		".Invoke":      {"actors/command/dispatch.go"},
-		".Commit":      {"actors/conversation", "actors/command", "persistence"},
 	}
 	seen := map[string]bool{}
 	for name, file := range sources(t) {

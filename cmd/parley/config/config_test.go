@@ -67,13 +67,13 @@ func TestValuesAreTakenAsWritten(t *testing.T) {
 func TestFaultsNameTheirLineAndCause(t *testing.T) {
 	const tool = "tools:\n  t:\n    url: http://crm.example.com/x\n    permission: a.b.c\n"
 	for text, want := range map[string]string{
-		sample + "lisen: :80\n":                                      `:11: unknown field "lisen"`,
-		sample + "    modle: main\n":                                 `:11: unknown field "modle"`,
+		sample + "listn: :80\n":                                      `:11: unknown field "listn"`,
+		sample + "    modl: main\n":                                 `:11: unknown field "modl"`,
 		sample + "    model: other\n":                                `:11: agents.analyst.model must be one of main`,
 		sample + "\tmodel: main\n":                                   `:11: `,
 		sample + "database: ${NOT_SET_ANYWHERE}\n":                   `:11: the environment variable NOT_SET_ANYWHERE is not set`,
 		sample + "auth: {}\n":                                        `:11: `,
-		sample + "    tools: [custmer.*]\n":                          `:11: agents.analyst.tools[0] is "custmer.*"`,
+		sample + "    tools: [custmr.*]\n":                          `:11: agents.analyst.tools[0] is "custmr.*"`,
 		sample + "  second: {}\n":                                    `default_agent is required`,
 		sample + "limits:\n  queued_turns: 0\n":                      `:12: limits.queued_turns must be above zero`,
 		sample + "limits:\n  queued_turns: many\n":                   `:12: limits.queued_turns must be a whole number`,
@@ -83,7 +83,7 @@ func TestFaultsNameTheirLineAndCause(t *testing.T) {
 		sample + "roles:\n  sales: [crm.*]\n":                        `:12: roles.sales[0] must be of the form`,
 		sample + "tools:\n  t: {url: http://a.example}\n":            `:12: tools.t.permission must be`,
 		sample + tool + "    risk: safe\n":                           `:15: tools.t.risk must be one of`,
-		sample + tool + "    aproval: never\n":                       `:15: unknown field "aproval"`,
+		sample + tool + "    approvl: never\n":                       `:15: unknown field "approvl"`,
 		sample + tool + "    input_schema: {type: 5}\n":              `:15: tools.t.input_schema is not valid`,
 		sample + strings.Replace(tool, "crm", "{host}", 1):           `:13: tools.t.url may have a {field} only`,
 		strings.Replace(sample, secret, "abc #"+secret, 1):           `:2: auth.secret must be at least 32 bytes, not 3; quote it`,
