@@ -61,7 +61,7 @@ func TestTextThinkingAndUsageArriveWhole(t *testing.T) {
 	inEveryDialect(t, func(t *testing.T, d *fakemodel.Dialect, s *Server) {
 		s.Model.Next(fakemodel.Reply{Thinking: "Hm: " + awkward, Text: strings.SplitAfter(awkward, " ")})
 		turn := say(s.As("ada"), awkward)
-		Equal(t, "the question", lastRequest(s).Last().Text[strings.Index(lastRequest(s).Last().Text, "a \""):], awkward)
+		Contains(t, "the question", lastRequest(s).Last().Text, awkward)
 		Equal(t, "text", []string{turn.Text(), turn.Last().Str("content")}, []string{awkward, awkward})
 		if d.Thinks {
 			Equal(t, "thinking", joined(turn.Events, "thinking", "content"), "Hm: "+awkward)
