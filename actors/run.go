@@ -138,7 +138,7 @@ func (t *Turns) plan(ctx context.Context, r *TurnRequest) (*chat.Turn, error) {
 	agent, err := t.parts.Agents.For(&turn.Run.User, code)
 	switch {
 	case r.Rule != nil && errors.Join(disabled, err) != nil:
-		return nil, nil
+		return nil, nil //nolint:nilerr // the rule stays quiet, and the message is still stored
 	case err != nil:
 		return nil, err
 	}

@@ -93,7 +93,7 @@ func (p place) fitScalar(text string, t reflect.Type) ast.Node {
 		}
 	case kind == reflect.Int || kind == reflect.Int64:
 		token.Value = strings.ReplaceAll(text, "_", "")
-		_, err = strconv.ParseInt(token.Value, 10, 64)
+		_, err = strconv.ParseUint(token.Value, 10, 63)
 	case kind == reflect.Float64:
 		_, err = strconv.ParseFloat(text, 64)
 	default:
@@ -120,6 +120,6 @@ func shapeOf(t reflect.Type) string {
 	case kind == reflect.Struct || kind == reflect.Map:
 		return "keys with values, each with a space after its colon"
 	default:
-		return "a whole number"
+		return "a whole number, and not negative"
 	}
 }

@@ -1,5 +1,7 @@
+//go:build !race
+
 // Package vendors_test checks Parley's requests and the scripted model's streams against the vendors' own SDKs.
-// They are slow to compile, so no other package imports them.
+// They are slow to compile, so no other package imports them, and they are not built again for the race detector.
 package vendors_test
 
 import (
