@@ -61,7 +61,7 @@ func (p *Pipeline) resultOf(d *chat.Dispatch, output chat.Output) *chat.Entry {
 	result := &chat.Result{CallID: d.Call.ID, Name: d.Call.Name, Success: output.Failure == "", Structured: output.Structured, Start: d.At}
 	entry := &chat.Entry{Result: result}
 	body := bytes.TrimSpace(output.Body)
-	isJSON := !output.Truncated && utf8.Valid(body) && json.Valid(body)
+	isJSON := !output.Truncated && utf8.Valid(body) && !chat.TooDeep(body) && json.Valid(body)
 	if isJSON && body[0] == '{' && result.Success {
 		result.Value = body
 		return entry

@@ -32,7 +32,7 @@ func Canonical(input []byte) (json.RawMessage, error) {
 	var object map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(input))
 	decoder.UseNumber()
-	if !json.Valid(input) || decoder.Decode(&object) != nil || object == nil {
+	if chat.TooDeep(input) || !json.Valid(input) || decoder.Decode(&object) != nil || object == nil {
 		return nil, errors.New("the input is not a JSON object")
 	}
 	var encoded bytes.Buffer

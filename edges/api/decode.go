@@ -52,6 +52,9 @@ func Unmarshal(body []byte, into any) error {
 	if !utf8.Valid(body) {
 		return chat.ErrInvalid.Withf("the JSON is not valid UTF-8")
 	}
+	if chat.TooDeep(body) {
+		return chat.ErrInvalid.Withf("the JSON is nested more than %d levels deep", chat.MaxNesting)
+	}
 	if bytes.Contains(body, []byte(`\ud`)) || bytes.Contains(body, []byte(`\uD`)) {
 		for _, match := range escapes.FindAllSubmatch(body, -1) {
 			if match[1] != nil {
