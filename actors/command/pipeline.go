@@ -120,9 +120,14 @@ func (p *Pipeline) check(s *Session, call *openCall) (*Known, *chat.Result) {
 	return tool, nil
 }
 
+// mustAsk goes by the tool's policy as it is now, which may be stricter than when the call was approved or began as a read.
 func (s *Session) mustAsk(call *openCall, tool *Known) bool {
+	if call.dispatched != nil && call.dispatched.Changing {
+		return false
+	}
+	approved := call.approvedAt > s.Run.RestoredPos && (tool.Approvers == "" || tool.Approvers == call.approvers)
 	restored := s.Run.RestoredPos > 0 && tool.Risk != chat.RiskRead
-	return (tool.Gated || s.uncertain[tool.Name] || restored) && call.approvedAt <= s.Run.RestoredPos && call.dispatched == nil
+	return (tool.Gated || s.uncertain[tool.Name] || restored) && !approved
 }
 
 func (s *Session) gate(call *openCall, tool *Known) *chat.Approval {

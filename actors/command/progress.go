@@ -13,7 +13,8 @@ type Progress struct {
 
 type openCall struct {
 	chat.Call
-	approvedAt int64 // the position of the approval, if any
+	approvedAt int64  // the position of the approval, if any
+	approvers  string // the permission that its second person held
 	dispatched *chat.Dispatch
 }
 
@@ -25,7 +26,7 @@ func (p *Progress) Apply(e *chat.Entry) {
 	for i, call := range p.open {
 		switch {
 		case e.Decided != nil && e.Decided.Call.ID == call.ID && e.Decided.State == chat.ApprovalApproved:
-			call.approvedAt = e.Pos
+			call.approvedAt, call.approvers = e.Pos, e.Decided.Approvers
 			if e.Decided.EditedInput != nil {
 				call.Input = e.Decided.EditedInput
 			}

@@ -39,7 +39,7 @@ func (s *state) answerGate(by *chat.Principal, d *chat.Decide, f facts) (*chat.R
 	case d.ToolID != "" && d.ToolID != approval.Call.ID:
 		return nil, chat.ErrConflict.Withf("this approval is for another toolId")
 	case run == nil:
-		return s.decideAgain(approval, d, s.knownRun(approval.RunID, f))
+		return s.decideAgain(by, approval, d, s.knownRun(approval.RunID, f))
 	}
 	entry := &chat.Entry{}
 	if d.Confirmed {
@@ -60,7 +60,7 @@ func (s *state) answerGate(by *chat.Principal, d *chat.Decide, f facts) (*chat.R
 }
 
 // decideAgain answers a decision on a gate that is closed.
-func (s *state) decideAgain(approval *chat.Approval, d *chat.Decide, run *chat.Run) (*chat.Reply, error) {
+func (s *state) decideAgain(by *chat.Principal, approval *chat.Approval, d *chat.Decide, run *chat.Run) (*chat.Reply, error) {
 	switch {
 	case approval.State == chat.ApprovalExpired:
 		return nil, chat.ErrExpired
@@ -71,7 +71,7 @@ func (s *state) decideAgain(approval *chat.Approval, d *chat.Decide, run *chat.R
 	case d.Confirmed && !bytes.Equal(d.Input, approval.EditedInput):
 		return nil, chat.ErrConflict.Withf("this was already approved with another input")
 	}
-	s.retry(run)
+	s.retry(run, by)
 	return &chat.Reply{Run: run, Approval: approval, Duplicate: true}, nil
 }
 

@@ -161,12 +161,15 @@ func (s *state) stop(run *chat.Run, reason *chat.Error, by *chat.Principal) {
 }
 
 // retry reopens a run that failed in a way that may pass. Its answer is withdrawn, to be written again.
-func (s *state) retry(run *chat.Run) {
-	if run.Status != chat.Failed || !run.Error.Retryable {
+func (s *state) retry(run *chat.Run, by *chat.Principal) {
+	if run.Status != chat.Failed || !run.Error.Retryable || !s.members.Has(run.User.ID) {
 		return
 	}
 	if s.env.Retention > 0 && s.now.Sub(run.CompletedAt) > s.env.Retention {
 		return // it may be pruned at any moment
+	}
+	if by.ID == run.User.ID {
+		run.User.Grants = by.Grants // the first token's ended with the run
 	}
 	s.change.Withdrawn = append(s.change.Withdrawn, run.LastPos)
 	run.Retries, run.RetriedAt = run.Retries+1, s.now

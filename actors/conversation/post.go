@@ -57,7 +57,7 @@ func (s *state) repeat(from *chat.Principal, post *chat.Post, f facts) (*chat.Re
 	run := s.knownRun(first.RunID, f)
 	// A chat platform resends by itself; that is nobody asking for a retry.
 	if run != nil && run.User.ID == from.ID && !run.Lent() && run.Origin == nil {
-		s.retry(run)
+		s.retry(run, from)
 	}
 	return &chat.Reply{Message: first.AsMessage(), Run: run, Duplicate: true}, nil
 }
@@ -77,7 +77,7 @@ func (s *state) admit(user *chat.Principal, onBusy string) error {
 		return chat.ErrBusy
 	case queued >= limit:
 		return chat.ErrLimit.Withf("%d turns are already queued in this conversation (limits.queued_turns)", limit)
-	case onBusy == chat.OnBusyInterrupt && s.running != nil && s.running.Author == user.ID:
+	case onBusy == chat.OnBusyInterrupt && s.running != nil && s.running.Author == user.ID && s.running.User.ID == user.ID:
 		s.stop(s.running, chat.ErrCancelled.Withf("the turn was interrupted by a newer message"), user)
 	}
 	return nil
