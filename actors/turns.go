@@ -92,6 +92,9 @@ func (t *Turns) ask(ctx context.Context, request *chat.Request, to stream) (*Rec
 	case run == nil:
 		receipt.Close()
 		return nil, chat.ErrNotFound.Withf("there is no such run")
+	case reply.Snapshot == nil && request.Decide == nil:
+		receipt.Close()
+		return nil, chat.ErrRemoved
 	case reply.Snapshot == nil:
 		// An approver from outside the conversation learns nothing of it.
 		receipt.Close()

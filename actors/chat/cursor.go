@@ -35,7 +35,7 @@ func ParseCursor(s string) (Cursor, error) {
 	var numbers [4]int64
 	for i, bits := range [...]int{53, 4, 31, 31} {
 		n, err := strconv.ParseUint(fields[i], 36, bits)
-		if err != nil {
+		if err != nil || i == 1 && n >= partEnd { // past an entry's end, a cursor names the entry itself
 			return Cursor{}, invalid
 		}
 		numbers[i] = int64(n)

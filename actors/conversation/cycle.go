@@ -113,8 +113,9 @@ func (c *conversation) tell(ctx actor.Context) {
 	for len(c.cycle.letters) > 0 {
 		l := c.cycle.letters[0]
 		if l.err == nil {
-			s.complete(l.Request, l.reply)
-			if l.Request.Typing {
+			if l.err = s.complete(l.Request, l.reply); l.err != nil {
+				l.reply = nil
+			} else if l.Request.Typing {
 				c.env.Publisher.Publish(&chat.Update{Key: c.key, Pos: s.pos, Typing: &chat.Presence{UserID: l.Request.From.ID}})
 			}
 		}

@@ -105,7 +105,7 @@ func (r *recent) context(run *chat.Run, messages int) []*chat.Entry {
 
 // backfill takes the context that a turn had to read, which has no gaps up to its run's message.
 func (r *recent) backfill(run *chat.Run, loaded []*chat.Entry) {
-	if run.FirstPos < r.after || loaded[0].Pos > r.after {
+	if len(loaded) == 0 || run.FirstPos < r.after || loaded[0].Pos > r.after {
 		return
 	}
 	older := slices.DeleteFunc(slices.Clone(loaded), func(e *chat.Entry) bool { return e.Pos > r.after })

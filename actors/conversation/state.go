@@ -97,7 +97,7 @@ func (s *state) decide(r *chat.Request, f facts) (*chat.Reply, error) {
 	case r.Post != nil && r.Create != nil && r.Create.Join:
 		return s.joinAndPost(r, f)
 	case !s.members.Has(r.From.ID):
-		return nil, chat.ErrForbidden.Withf("you are not a member of conversation %d", s.key.ID)
+		return nil, s.notMember()
 	case r.Post != nil:
 		return s.post(&r.From, r.Post, f)
 	case r.Edit != nil:
@@ -160,12 +160,16 @@ func (s *state) takeChange() *chat.Change {
 }
 
 // complete adds to a reply what is true now that the change is stored.
-func (s *state) complete(r *chat.Request, reply *chat.Reply) {
+// It refuses a reader whom a later request of the same cycle removed, as there is nothing left to show them.
+func (s *state) complete(r *chat.Request, reply *chat.Reply) error {
 	if reply.Run != nil {
 		reply.Run = new(*reply.Run)
 	}
 	if !s.members.Has(r.From.ID) {
-		return
+		if r.Post != nil || r.Decide != nil || r.Cancel != nil || r.Edit != nil {
+			return nil
+		}
+		return s.notMember()
 	}
 	reply.Snapshot = &chat.Snapshot{Conversation: s.conversation, Pos: s.pos, LastSeq: s.seq}
 	if s.running != nil {
@@ -179,4 +183,12 @@ func (s *state) complete(r *chat.Request, reply *chat.Reply) {
 			reply.Snapshot.Members = s.members
 		}
 	}
+	return nil
+}
+
+func (s *state) notMember() error {
+	if s.conversation.Deleted {
+		return chat.ErrDeleted
+	}
+	return chat.ErrForbidden.Withf("you are not a member of conversation %d", s.key.ID)
 }

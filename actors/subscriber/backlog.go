@@ -36,6 +36,8 @@ func (b *Backlog) Push(event *chat.Event) bool {
 	if !isText {
 		size = len(event.JSON())
 	}
+	// An entry's events come at once, so a large one must leave room for the rest, or no client could ever pass it.
+	size = min(size, b.limit/4)
 	b.mu.Lock()
 	wasEmpty, overflow := len(b.events) == 0, b.bytes > b.limit
 	switch {

@@ -166,11 +166,10 @@ func (s *Subscription) goLive(ctx actor.Context, err error) {
 
 // end stops the actor once nothing else can touch the sink.
 func (s *Subscription) end(ctx actor.Context, reason error) {
-	if !s.ended {
+	if errors.Is(reason, errFinished) {
+		s.ended, s.reason = true, nil // the sink has its done or error, whatever came up during the replay
+	} else if !s.ended {
 		s.ended, s.reason = true, reason
-		if errors.Is(reason, errFinished) {
-			s.reason = nil
-		}
 	}
 	switch {
 	case s.cancel != nil:
