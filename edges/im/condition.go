@@ -16,6 +16,8 @@ const (
 	maxWhenBytes = 4096
 	// maxRegexSteps bounds the work for each character of a message: in one regex, and in all of a group's.
 	maxRegexSteps = 2000
+	// maxRegexWork bounds steps times bytes, which at those two limits would be a minute of CPU for one message.
+	maxRegexWork = 16_000_000
 )
 
 // A condition is a When, ready to match.
@@ -73,7 +75,13 @@ func firstMatch(rules []chat.Rule, m Message) *chat.Rule {
 	if len(rules) == 0 {
 		return nil
 	}
-	folded := strings.Map(fold, m.Text)
+	folded, steps := strings.Map(fold, m.Text), 0
+	for i := range rules {
+		if c, err := conditionOf(rules[i].When); err == nil {
+			steps += c.steps
+		}
+	}
+	m.Text = m.Text[:min(len(m.Text), maxRegexWork/max(steps, 1))] // only regexes read it
 	for i := range rules {
 		if c, err := conditionOf(rules[i].When); err == nil && c.matches(m, folded) {
 			return &rules[i]

@@ -2,6 +2,7 @@ package im_test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -96,4 +97,15 @@ func TestRunAsTakesOnlyTheDirectorysGrants(t *testing.T) {
 	Equal(t, "tools after a change", toolsOffered(s), []string{"note_add"})
 	admin.Do(http.MethodPut, "/api/admin/users/bot", JSON{"disabled": true}).Want(200)
 	Equal(t, "a turn as a disabled user", startsTurn(bob, group, "hi"), false)
+}
+
+func TestCostlyRegexesReadOnlyTheStartOfALongMessage(t *testing.T) {
+	t.Parallel()
+	ada := Start(t).As("ada")
+	group, long := ada.Group(), strings.Repeat("- ", 50_000)
+	setRules(ada, group, JSON{"when": JSON{"regex": `ORD-\d+`}})
+	Equal(t, "a simple regex, at the end", startsTurn(ada, group, long+"ORD-1"), true)
+	setRules(ada, group, JSON{"when": JSON{"regex": `ORD-\d+|\pL{1000}\pL{900}`}})
+	Equal(t, "a costly one, at the start", startsTurn(ada, group, "ORD-1"+long), true)
+	Equal(t, "a costly one, at the end", startsTurn(ada, group, long+"ORD-1"), false)
 }
