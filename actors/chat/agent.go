@@ -28,6 +28,11 @@ type Agent struct {
 	OnBusy          string
 }
 
+// Serves reports whether the agent exists for the tenant.
+func (a *Agent) Serves(tenant string) bool {
+	return len(a.Tenants) == 0 || slices.Contains(a.Tenants, tenant)
+}
+
 // Digest names a text by its content.
 func Digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
@@ -46,7 +51,7 @@ func (a *Agents) For(p *Principal, code string) (*Agent, error) {
 		code = a.Default
 	}
 	agent := a.ByCode[code]
-	if agent == nil || len(agent.Tenants) > 0 && !slices.Contains(agent.Tenants, p.Tenant) {
+	if agent == nil || !agent.Serves(p.Tenant) {
 		return nil, ErrUnknownAgent.Withf("there is no agent %.100q", code)
 	}
 	if agent.Permission != "" {

@@ -69,7 +69,6 @@ type Rule struct {
 const (
 	SenderUser      = "user"
 	SenderAssistant = "assistant"
-	SenderSystem    = "system"
 )
 
 // Posted is what makes an entry a message. Its text is the entry's.

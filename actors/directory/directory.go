@@ -102,7 +102,10 @@ func (d *Directory) apply(record Record) {
 	key := userKey{user.Tenant, user.ID}
 	if old := d.users[key]; old != nil {
 		for platform, id := range old.Identities {
-			delete(d.identities, identityKey{user.Tenant, platform, id})
+			// Only a user's latest record is stored, so an identity's next holder may have been applied first.
+			if identity := (identityKey{user.Tenant, platform, id}); d.identities[identity] == user.ID {
+				delete(d.identities, identity)
+			}
 		}
 		delete(d.users, key)
 	}
@@ -161,6 +164,16 @@ func (d *Directory) Principal(tenant, id string) (chat.Principal, error) {
 		return chat.Principal{}, chat.ErrForbidden.Withf("the user %.100q is not in the directory", id)
 	}
 	return d.Admit(chat.Principal{Tenant: tenant, ID: id})
+}
+
+// Impersonate returns a directory user of the caller's tenant, with none of the caller's grants.
+func (d *Directory) Impersonate(caller *chat.Principal, id string) (chat.Principal, error) {
+	if err := caller.Require(chat.PermImpersonate); err != nil {
+		return chat.Principal{}, err
+	}
+	user, err := d.Principal(caller.Tenant, id)
+	user.Via = caller.Caller()
+	return user, err
 }
 
 // Linked returns the id of the user with a chat platform's identity.

@@ -31,7 +31,7 @@ func namesIn(agents *chat.Agents, in *chat.Conversation) names {
 	}
 	add("AI", firstAgent(agents, in))
 	for _, code := range slices.Concat(in.Agents, slices.Sorted(maps.Keys(agents.ByCode))) {
-		if agent := agents.ByCode[code]; agent != nil && (len(agent.Tenants) == 0 || slices.Contains(agent.Tenants, in.Key.Tenant)) {
+		if agent := agents.ByCode[code]; agent != nil && agent.Serves(in.Key.Tenant) {
 			add(agent.Code, code)
 			add(agent.Name, code)
 		}

@@ -89,10 +89,5 @@ func (e edge) runAs(owner *chat.Principal, id string) (chat.Principal, error) {
 	if id == owner.ID {
 		return *owner, nil
 	}
-	if err := owner.Require(chat.PermImpersonate); err != nil {
-		return chat.Principal{}, err
-	}
-	user, err := e.Directory.Principal(owner.Tenant, id)
-	user.Via = owner.Caller()
-	return user, err
+	return e.Directory.Impersonate(owner, id)
 }

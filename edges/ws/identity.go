@@ -36,13 +36,8 @@ func (who *identity) current(users *directory.Directory, now time.Time) (chat.Pr
 		return users.Admit(who.user)
 	}
 	caller, err := users.Admit(*who.caller)
-	if err == nil {
-		err = caller.Require(chat.PermImpersonate)
-	}
 	if err != nil {
 		return chat.Principal{}, err
 	}
-	user, err := users.Principal(caller.Tenant, who.user.ID)
-	user.Via = caller.ID
-	return user, err
+	return users.Impersonate(&caller, who.user.ID)
 }
