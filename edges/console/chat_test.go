@@ -168,7 +168,7 @@ func (b browser) gates(t *testing.T) {
 	ada.click(".gate button", "Approve as edited")
 	ada.sees(answers, "result:")
 	Contains(t, "the card", ada.sees(".gate", "Input as edited"), "9007199254740995")
-	Equal(t, "what the tool got", string(s.Tools.Calls("archive")[0].Body), `{"ids":[9007199254740995]}`)
+	Equal(t, "what the tool got", s.Tools.Calls("archive")[0].Body, `{"ids":[9007199254740995]}`)
 
 	s.Model.Next(fakemodel.Reply{Text: []string{"I will ask."}, Calls: []fakemodel.Call{{Name: "order_refund", Arguments: "{}"}}})
 	ada.say("refund it")

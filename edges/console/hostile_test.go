@@ -46,8 +46,8 @@ tools: {customer.archive: {description: $X}}`, "$X", quoted))
 	staysText := func(selectors ...string) {
 		t.Helper()
 		for _, selector := range selectors {
-			p.until(`[...document.querySelectorAll('details')].every((fold) => (fold.open = true) && fold.lastChild.hasChildNodes())`)
-			p.sees(selector, "<img class=x")
+			const unfold = `[...document.querySelectorAll('details')].every((fold) => fold.open = true)`
+			p.until(unfold+" && !!"+findLast, selector, "<img class=x")
 		}
 		p.until(`!window.ran && !document.querySelector('body :is(script, img:not(.logo), .x, [onerror], [href^=javascript])')`)
 	}
