@@ -20,7 +20,7 @@ func Backup(ctx context.Context, location, to string, log *slog.Logger) error {
 	if IsPostgres(location) {
 		return errors.New("the database is Postgres: back it up with pg_dump, and run `parley restored` after a restore")
 	}
-	if _, err := os.Stat(location); err != nil {
+	if err := findSQLite(location); err != nil {
 		return fmt.Errorf("there is no database to back up: %w", err)
 	}
 	if _, err := os.Lstat(to); err == nil {
@@ -50,7 +50,7 @@ func Backup(ctx context.Context, location, to string, log *slog.Logger) error {
 // MarkRestored prepares a database that may have lost its latest commits, and returns how many runs are open.
 // Those runs may have gone further than it says, so each of their changing calls will need a new approval.
 func MarkRestored(ctx context.Context, location string, log *slog.Logger) (open int, err error) {
-	if _, err := os.Stat(location); err != nil && !IsPostgres(location) {
+	if err := findSQLite(location); err != nil && !IsPostgres(location) {
 		return 0, fmt.Errorf("there is no restored database: %w", err)
 	}
 	s, err := Open(ctx, Options{Location: location, Log: log})

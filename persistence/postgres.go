@@ -39,7 +39,7 @@ type postgresEngine struct{}
 
 func postgresConfig(location string) (*pgx.ConnConfig, error) {
 	config, err := pgx.ParseConfig(location)
-	if err != nil {
+	if err != nil || splitPassword.MatchString(location) {
 		return nil, errors.New("the database URL is not valid; a password with @, / or # in it must be percent-encoded") // pgx's error may quote the password
 	}
 	if config.ConnectTimeout == 0 {

@@ -42,6 +42,9 @@ func (s *Store) openSQLite(ctx context.Context, options Options) error {
 	if options.Shared {
 		return errors.New("a cluster needs a postgres:// database")
 	}
+	if err := checkSQLitePath(options.Location); err != nil {
+		return err
+	}
 	// SQLite would create the file readable by all, and it holds every conversation.
 	file, err := os.OpenFile(options.Location, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
@@ -72,10 +75,16 @@ func (s *Store) openSQLite(ctx context.Context, options Options) error {
 	s.commits = pool(1, "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)", "secure_delete(ON)",
 		"cache_size(-16000)", "wal_autocheckpoint(4000)", "journal_size_limit(67108864)", "temp_store(MEMORY)")
 	s.reads, s.writes = pool(max(4, runtime.GOMAXPROCS(0)), "query_only(ON)"), s.commits
+	if err := s.commits.PingContext(ctx); err != nil {
+		return errors.Join(fmt.Errorf("open %s as a SQLite database: %w", path, err), s.disconnect())
+	}
 	return nil
 }
 
 func checkSQLite(ctx context.Context, path string) error {
+	if err := checkSQLitePath(path); err != nil {
+		return err
+	}
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		probe, err := os.CreateTemp(filepath.Dir(path), ".parley-check")
 		if err != nil {
@@ -87,7 +96,9 @@ func checkSQLite(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	_, err = db.ExecContext(ctx, "SELECT count(*) FROM sqlite_schema")
+	if _, err = db.ExecContext(ctx, "SELECT count(*) FROM sqlite_schema"); err != nil {
+		err = fmt.Errorf("open %s as a SQLite database: %w", path, err)
+	}
 	return errors.Join(err, db.Close())
 }
 
