@@ -55,7 +55,7 @@ func TestValuesAreTakenAsWritten(t *testing.T) {
 	t.Setenv("TURNS", "7")
 	for written, want := range map[string]string{
 		"${ODD}": "a: b # ${NOT_AGAIN}\n- $c", "pa$$word$HOME": "pa$$word$HOME", "a#b": "a#b", `"a #b"`: "a #b", "$${KEPT}": "${KEPT}",
-		"0123": "0123", "1.10": "1.10", "1e3": "1e3", "12345678901234567890123": "12345678901234567890123", "TRUE": "TRUE",
+		"$${A:-b}": "${A:-b}", "0123": "0123", "1.10": "1.10", "1e3": "1e3", "12345678901234567890123": "12345678901234567890123", "TRUE": "TRUE",
 	} {
 		c := parsed(t, strings.Replace(sample, "gpt-5", written, 1)+"limits:\n  user_turns: ${TURNS}\n  turn_time: 90s\n")
 		if got := c.Models["main"].Model; got != want || c.Limits.UserTurns != 7 || c.Limits.TurnTime != 90*time.Second || c.Limits.QueuedTurns != 64 {
@@ -68,12 +68,18 @@ func TestFaultsNameTheirLineAndCause(t *testing.T) {
 	const tool = "tools:\n  t:\n    url: http://crm.example.com/x\n    permission: a.b.c\n"
 	for text, want := range map[string]string{
 		sample + "listn: :80\n":                                      `:11: unknown field "listn"`,
-		sample + "    modl: main\n":                                 `:11: unknown field "modl"`,
+		sample + "    modl: main\n":                                  `:11: unknown field "modl"`,
 		sample + "    model: other\n":                                `:11: agents.analyst.model must be one of main`,
-		sample + "\tmodel: main\n":                                   `:11: `,
+		sample + "\tmodel: main\n":                                   `:11: indent with spaces`,
+		sample + "    name: caf\xe9\n":                               `:11: the text is not UTF-8`,
+		strings.Replace(sample, "5\n", "5\n    api_key:x\n", 1):      `:6: expected a key, a colon and a space`,
+		sample + "users: {ada: {name: ${HOME}}}\n":                   `quote a value that holds ${NAME}`,
+		strings.Replace(sample, secret, "${KEY:-"+secret+"}", 1):     `:2: only ${NAME} reads`,
+		strings.Replace(sample, "gpt-5", "&"+secret, 1):              `:5: models.main.model is empty; quote`,
+		strings.Replace(sample, secret, "!"+secret, 1):               `:2: auth.secret has a YAML tag; quote`,
 		sample + "database: ${NOT_SET_ANYWHERE}\n":                   `:11: the environment variable NOT_SET_ANYWHERE is not set`,
 		sample + "auth: {}\n":                                        `:11: `,
-		sample + "    tools: [custmr.*]\n":                          `:11: agents.analyst.tools[0] is "custmr.*"`,
+		sample + "    tools: [custmr.*]\n":                           `:11: agents.analyst.tools[0] is "custmr.*"`,
 		sample + "  second: {}\n":                                    `default_agent is required`,
 		sample + "limits:\n  queued_turns: 0\n":                      `:12: limits.queued_turns must be above zero`,
 		sample + "limits:\n  queued_turns: many\n":                   `:12: limits.queued_turns must be a whole number`,

@@ -23,6 +23,9 @@ func (p place) fit(t reflect.Type) ast.Node {
 	}
 	switch node := p.node.(type) {
 	case *ast.AnchorNode:
+		if node.Value.Type() == ast.NullType {
+			p.fail("is empty; quote a value that begins with &")
+		}
 		p.node = node.Value
 		node.Value = p.fit(t)
 		return node
@@ -38,6 +41,11 @@ func (p place) fit(t reflect.Type) ast.Node {
 			}
 			return node
 		}
+	case *ast.TagNode:
+		if !strings.HasPrefix(node.Start.Value, "!!") {
+			p.fail("has a YAML tag; quote a value that begins with !")
+		}
+		return node
 	case *ast.StringNode:
 		return p.fitScalar(node.Value, t)
 	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.InfinityNode, *ast.NanNode:

@@ -15,6 +15,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -42,9 +43,9 @@ func load(path string, authOnly bool) (*Config, error) {
 func Parse(path string, text []byte) (*Config, error) { return parse(path, text, false) }
 
 func parse(path string, text []byte, authOnly bool) (*Config, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), text)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s:%d: the text is not UTF-8; save the file in that encoding", path, 1+bytes.Count(text, []byte("\n")))
 	}
 	f := &file{path: path}
 	parsed, err := parser.ParseBytes(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), 0)
@@ -96,15 +97,22 @@ func (f *file) explain(err error) error {
 	var located yaml.Error
 	if errors.As(err, &located) && located.GetToken() != nil {
 		message := located.GetMessage()
-		if strings.Contains(message, "alias") {
+		switch {
+		case strings.Contains(message, "alias"):
 			message = "an alias has no anchor; quote a value that begins with *"
+		case strings.Contains(message, "'\t'"), strings.Contains(message, "tab character"):
+			message = "indent with spaces, not tabs"
+		case strings.HasPrefix(message, "',' or "):
+			message += "; inside {…} or […], quote a value that holds ${NAME}"
+		case strings.Contains(message, "non-map value"):
+			message = "expected a key, a colon and a space"
 		}
 		return fmt.Errorf("%s:%d: %s", f.path, located.GetToken().Position.Line, message)
 	}
 	return fmt.Errorf("%s: %w", f.path, err)
 }
 
-var reference = regexp.MustCompile(`\$?\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
+var reference = regexp.MustCompile(`\$?\$\{[A-Za-z_][A-Za-z0-9_]*(:?[-?=+][^}]*)?\}`)
 
 // Visit replaces ${NAME} after parsing, so that a variable's value is never read as YAML. $${NAME} is left as ${NAME}.
 func (f *file) Visit(node ast.Node) ast.Visitor {
@@ -114,6 +122,10 @@ func (f *file) Visit(node ast.Node) ast.Visitor {
 				return match[1:]
 			}
 			name := match[2 : len(match)-1]
+			if strings.ContainsAny(name, "-?=+") { // kept as text, ${SECRET:?must be set…} would be a secret that anyone can guess
+				f.fail(text.Token.Position.Line, "only ${NAME} reads the environment, with no default or message; write $${ for the text ${")
+				return ""
+			}
 			value, set := os.LookupEnv(name)
 			if !set {
 				f.fail(text.Token.Position.Line, "the environment variable %s is not set", name)
