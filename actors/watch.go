@@ -65,7 +65,7 @@ func (t *Turns) Watch(ctx context.Context, by *chat.Principal, conversationID in
 		return nil, err
 	}
 	w := &Watch{subscription: subscription, start: subscriber.Start{Admit: t.parts.Directory.Admit}}
-	switch w.Snapshot, err = t.Look(ctx, by, conversationID, chat.Look{}); {
+	switch w.Snapshot, err = t.Look(ctx, by, conversationID, chat.Look{Open: true}); {
 	case err != nil:
 	case after == nil:
 		err = t.rewind(ctx, w, afterSeq)

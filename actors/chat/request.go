@@ -74,8 +74,8 @@ type Cancel struct {
 
 // Look asks for a snapshot, with the named run if any.
 type Look struct {
-	RunID   string
-	Members bool
+	RunID         string
+	Open, Members bool
 }
 
 // Edit changes a conversation's settings or members.
@@ -102,7 +102,7 @@ type Snapshot struct {
 	Conversation *Conversation
 	Pos, LastSeq int64
 	Draft        *Draft
-	// Open is the runs that have not ended, oldest first, and Members the members. Only a Look fills them.
+	// Open is the runs that have not ended, oldest first, and Members the members. A Look must ask for them.
 	Open    []*Run
 	Members Members
 }

@@ -175,13 +175,13 @@ func (s *state) complete(r *chat.Request, reply *chat.Reply) error {
 	if s.running != nil {
 		reply.Snapshot.Draft = s.draft.whole(s.running)
 	}
-	if r.Look != nil {
+	if r.Look != nil && r.Look.Open {
 		for _, run := range s.open {
 			reply.Snapshot.Open = append(reply.Snapshot.Open, new(*run))
 		}
-		if r.Look.Members {
-			reply.Snapshot.Members = s.members
-		}
+	}
+	if r.Look != nil && r.Look.Members {
+		reply.Snapshot.Members = s.members
 	}
 	return nil
 }

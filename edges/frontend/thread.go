@@ -139,7 +139,7 @@ func (t *Thread) Rejoin() (bool, error) {
 	if conversationID == 0 || err != nil {
 		return false, err
 	}
-	snapshot, err := turns.Look(ctx, t.caller, conversationID, chat.Look{})
+	snapshot, err := turns.Look(ctx, t.caller, conversationID, chat.Look{Open: true})
 	if errors.Is(err, chat.ErrNotFound) { // the thread's only message was refused
 		return false, nil
 	}

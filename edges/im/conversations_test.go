@@ -175,3 +175,18 @@ func TestAGroupTurnHasItsSendersRightsAndHearsTheOthers(t *testing.T) {
 	ask(ada, group, `@AI call note.add {}`)
 	Equal(t, "the tool's user", s.Tools.Calls("note")[0].Header.Get("X-Parley-User"), "ada")
 }
+
+// Not parallel, since it counts the process's allocations.
+func TestAMessageCostsNoMoreBesidePausedTurns(t *testing.T) {
+	const paused = 300
+	ada := Start(t).As("ada")
+	group := ada.Group()
+	cost := func() float64 { return testing.AllocsPerRun(20, func() { ada.Tell(group, "hello") }) }
+	before := cost()
+	for range paused {
+		ada.Chat(JSON{"conversationId": group, "message": `call customer.archive {"ids":[1]}`}).Finish()
+	}
+	if after := cost(); after > before+paused/2 {
+		t.Errorf("a message takes %.0f allocations, and took %.0f", after, before)
+	}
+}

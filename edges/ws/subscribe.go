@@ -60,7 +60,7 @@ func (s *socket) subscribe(r *request) error {
 
 // subscribeAgain says where things stand, and changes nothing.
 func (s *socket) subscribeAgain(r *request, f *feed) error {
-	snapshot, err := s.edge.Turns.Look(s.edge.ctx, &r.by, f.id, chat.Look{})
+	snapshot, err := s.edge.Turns.Look(s.edge.ctx, &r.by, f.id, chat.Look{Open: true})
 	if err != nil {
 		return err
 	}
