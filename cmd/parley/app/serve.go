@@ -36,10 +36,9 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	go func() { served <- server.Serve(listener) }()
 	a.log.Info("serving", "address", listener.Addr().String(), "version", a.options.Version)
 
-	var err error
 	select {
 	case <-ctx.Done():
-	case err = <-served:
+	case err := <-served:
 		served <- err
 	}
 	a.log.Info("shutting down", "running_turns", a.env.Slots.Running())
@@ -64,10 +63,12 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	a.hub.Close(chat.ErrDraining)
 	if server.Shutdown(parting) != nil {
-		err = errors.Join(err, server.Close())
+		_ = server.Close() // it could fail only to close the listener, which Shutdown has done
 	}
-	<-served
-	return err
+	if err := <-served; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
 }
 
 // stopTurns gives running turns the grace period. Changing tools that are in flight
