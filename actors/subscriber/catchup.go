@@ -15,6 +15,8 @@ const (
 
 // catchUp reads what the follower lacks from storage, at the sink's pace. It outlasts faults that may pass.
 func (f *follower) catchUp(ctx context.Context, hub *Hub, snapshot *chat.Snapshot) error {
+	f.awaitRoom = func() error { return errors.Join(f.sink.Ready(ctx), ctx.Err()) }
+	defer func() { f.awaitRoom = nil }()
 	for {
 		var err error
 		if snapshot == nil {
@@ -68,9 +70,6 @@ func (f *follower) replayTo(ctx context.Context, store chat.Reader, snapshot *ch
 			return err
 		}
 		for _, entry := range entries {
-			if err := errors.Join(f.sink.Ready(ctx), ctx.Err()); err != nil {
-				return err
-			}
 			if err := f.replay(entry, running); err != nil {
 				return err
 			}
@@ -79,9 +78,6 @@ func (f *follower) replayTo(ctx context.Context, store chat.Reader, snapshot *ch
 		if len(entries) < pageEntries {
 			break
 		}
-	}
-	if err := f.sink.Ready(ctx); err != nil {
-		return err
 	}
 	return f.level(snapshot)
 }

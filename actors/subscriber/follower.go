@@ -21,6 +21,8 @@ type follower struct {
 	cursor chat.Cursor
 	begun  bool
 	admit  func(chat.Principal) (chat.Principal, error)
+	// awaitRoom is set while catching up. It paces each event, since those of one entry can overflow a sink.
+	awaitRoom func() error
 
 	run       *chat.Run // nil to follow the whole conversation
 	resumed   bool
@@ -154,6 +156,11 @@ func (f *follower) replayRecent(entry *chat.Entry, running string) error {
 
 func (f *follower) push(events []*chat.Event, after chat.Cursor) error {
 	for _, event := range events {
+		if f.awaitRoom != nil {
+			if err := f.awaitRoom(); err != nil {
+				return err
+			}
+		}
 		switch {
 		case event.Name == chat.EventReset && !f.resumed:
 			return chat.ErrInterrupted
