@@ -49,6 +49,8 @@ func TestBadTokensAreRefused(t *testing.T) {
 		hs(jwt.MapClaims{"sub": nil}):                                    "sub",
 		hs(jwt.MapClaims{"sub": "a\r\nX-Injected: 1"}):                   "control",
 		hs(jwt.MapClaims{"tenant": strings.Repeat("t", 256)}):            "255",
+		hs(jwt.MapClaims{"sub": 42}):                                     "token's sub cannot be a JSON number",
+		hs(jwt.MapClaims{"tenant": 7}):                                   "token's tenant cannot be a JSON number",
 		hs(jwt.MapClaims{"kind": "robot"}):                               "kind",
 	} {
 		Contains(t, "the refusal", s.WithToken(token).Do("POST", ACP+"/chat/stream", JSON{"message": "hi"}).Want(401).Message, names)
