@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"encoding/json"
 	"net/http"
 
 	"github.com/parley/parley/actors/chat"
@@ -8,12 +9,13 @@ import (
 )
 
 type runState struct {
-	RunID          string      `json:"runId"`
-	RunStatus      chat.Status `json:"runStatus"`
-	ConversationID int64       `json:"conversationId"`
-	Content        string      `json:"content"`
-	PendingTurnID  string      `json:"pendingTurnId,omitempty"`
-	OutcomeUnknown bool        `json:"outcomeUnknown,omitempty"`
+	RunID          string          `json:"runId"`
+	RunStatus      chat.Status     `json:"runStatus"`
+	ConversationID int64           `json:"conversationId"`
+	Content        string          `json:"content"`
+	PendingTurnID  string          `json:"pendingTurnId,omitempty"`
+	OutcomeUnknown bool            `json:"outcomeUnknown,omitempty"`
+	Metadata       json.RawMessage `json:"metadata,omitempty"`
 	api.RunError
 }
 
@@ -30,7 +32,11 @@ func (e edge) run(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return stateOf(run, content), nil
+	state := stateOf(run, content)
+	if api.Caller(r).ID == run.Author { // it is the sender's own, and no business of a group's other members
+		state.Metadata = run.Metadata
+	}
+	return state, nil
 }
 
 func (e edge) cancel(r *http.Request) (any, error) {

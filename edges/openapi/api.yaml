@@ -134,6 +134,7 @@ components:
           retryable?: boolean
         content: string
         pendingTurnId?: string
+        metadata?: any
     Run:
       fields:
         <<: [*outcome, *usage]
