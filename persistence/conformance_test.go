@@ -162,3 +162,15 @@ func TestAnOldOwnerIsFenced(t *testing.T) {
 	same(t, "outcomes", commitTogether(old, moved, kept), []error{chat.ErrFenced, nil})
 	same(t, "the fenced write", must(heir.Load(t.Context(), moved.Key)), nil)
 }
+
+func TestAPageOfMessagesIsBoundedInBytes(t *testing.T) {
+	t.Parallel()
+	s := openAt(t, filepath.Join(t.TempDir(), "parley.db"), false)
+	same(t, "commit", commitTogether(s, firstTurn(1, "hello")), []error{nil})
+	page := chat.MessageQuery{Limit: 1000}
+	same(t, "a small page", len(must(s.Messages(t.Context(), 1, page))), 1)
+	_, err := s.writes.ExecContext(t.Context(), "UPDATE entries SET text = zeroblob(?)", maxPageMiB<<20+1)
+	same(t, "grow", err, nil)
+	_, err = s.Messages(t.Context(), 1, page)
+	same(t, "refused", errors.Is(err, chat.ErrTooLarge), true)
+}

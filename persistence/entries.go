@@ -10,6 +10,8 @@ import (
 	"github.com/parley/parley/actors/chat"
 )
 
+const maxPageMiB = 128
+
 type entryRow struct {
 	Pos        int64
 	RunID      string
@@ -64,10 +66,26 @@ func (s *Store) Messages(ctx context.Context, ref int64, q chat.MessageQuery) ([
 		query.Where("seq < ?", q.BeforeSeq)
 	}
 	if q.AfterSeq != nil {
-		return s.scanEntries(ctx, query.Where("seq > ?", *q.AfterSeq).OrderExpr("seq"))
+		query.Where("seq > ?", *q.AfterSeq).OrderExpr("seq")
+	} else {
+		query.OrderExpr("seq DESC")
 	}
-	entries, err := s.scanEntries(ctx, query.OrderExpr("seq DESC"))
-	slices.Reverse(entries)
+	if q.Limit > maxPageMiB { // a shorter page cannot be too large, at the default limits
+		var size int64
+		err := s.within(ctx, quick, func(ctx context.Context) error {
+			return s.reads.NewRaw("SELECT coalesce(sum(length(text)), 0) FROM (?) page", query).Scan(ctx, &size)
+		})
+		if err != nil {
+			return nil, err
+		}
+		if size > maxPageMiB<<20 {
+			return nil, chat.ErrTooLarge.Withf("these messages are over %d MiB together; ask with a smaller limit", maxPageMiB)
+		}
+	}
+	entries, err := s.scanEntries(ctx, query)
+	if q.AfterSeq == nil {
+		slices.Reverse(entries)
+	}
 	return entries, err
 }
 

@@ -12,6 +12,9 @@ import (
 
 const groupNote = "You are in a group chat. Each message begins with its speaker's name in quotes. Answer the last one."
 
+// indented covers everything that a model may read as a line break.
+var indented = strings.NewReplacer("\r\n", "\n  ", "\n", "\n  ", "\r", "\n  ", "\v", "\n  ", "\f", "\n  ", "\u0085", "\n  ", "\u2028", "\n  ", "\u2029", "\n  ")
+
 // An exchange is a message with the entries of the run that it started, if any.
 type exchange struct {
 	question *chat.Entry
@@ -111,7 +114,7 @@ func (b *promptBuilder) question(entry *chat.Entry, own bool) string {
 	if b.run.Group {
 		// Indenting keeps one member from writing a line in another's name.
 		speaker := cmp.Or(entry.Message.SenderName, entry.Message.SenderID)
-		text = strconv.Quote(speaker) + ": " + strings.ReplaceAll(text, "\n", "\n  ")
+		text = strconv.Quote(speaker) + ": " + indented.Replace(text)
 	}
 	if own && entry.Input.PageContext != nil {
 		page, _ := json.Marshal(entry.Input.PageContext) // escapes "<", so the data cannot close its tag

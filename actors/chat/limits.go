@@ -9,6 +9,7 @@ type Limits struct {
 	ReplyBytes       int           `yaml:"reply_bytes"`
 	KeyBytes         int           `yaml:"key_bytes"`
 	QueuedTurns      int           `yaml:"queued_turns"`
+	PausedTurns      int           `yaml:"paused_turns"`
 	RunningTurns     int           `yaml:"running_turns"`
 	UserTurns        int           `yaml:"user_turns"`
 	ModelRounds      int           `yaml:"model_rounds"`
@@ -31,6 +32,7 @@ func DefaultLimits() Limits {
 		ReplyBytes:       1 << 20,
 		KeyBytes:         255,
 		QueuedTurns:      64,
+		PausedTurns:      1_000,
 		RunningTurns:     10_000,
 		UserTurns:        100,
 		ModelRounds:      20,

@@ -64,13 +64,18 @@ func (s *state) repeat(from *chat.Principal, post *chat.Post, f facts) (*chat.Re
 
 // admit makes room for a new turn, or says why there is none.
 func (s *state) admit(user *chat.Principal, onBusy string) error {
-	queued := 0
+	queued, paused := 0, 0
 	for _, run := range s.open {
-		if run.Status == chat.Queued {
+		switch run.Status {
+		case chat.Queued:
 			queued++
+		case chat.Pending:
+			paused++
 		}
 	}
 	switch limit := s.env.Limits.QueuedTurns; {
+	case paused >= s.env.Limits.PausedTurns:
+		return chat.ErrLimit.Withf("%d turns in this conversation wait for approval (limits.paused_turns)", paused)
 	case s.running == nil && queued == 0:
 		return s.takeSlot(user, &s.env.Limits)
 	case onBusy == chat.OnBusyReject:

@@ -171,3 +171,14 @@ func TestAPausedTurnFreesItsConversation(t *testing.T) {
 	ada.Execute(approve(second.Gate())).Finish().Want("tool_start tool_result chunk done")
 	Equal(t, "calls", len(s.Tools.Calls("archive")), 2)
 }
+
+func TestOpenGatesAreBounded(t *testing.T) {
+	OnBothDatabases(t, func(t *testing.T, w *World) {
+		ada := w.Configure(`limits: {paused_turns: 1}`).Start().As("ada")
+		paused, next := ada.Chat(JSON{"conversationId": 1, "message": archive}).Finish(), JSON{"conversationId": 1, "message": "hi"}
+		Contains(t, "the refusal", ada.Do("POST", ACP+"/chat/stream", next).Want(429).Message, "paused_turns")
+		ada.Execute(approve(paused.Gate())).Finish()
+		ada.Chat(next).Finish().Want("chunk done")
+		Equal(t, "messages", ada.Get(ACP+"/conversations/1/messages?limit=1000").Get("#").Int(), 4)
+	})
+}
