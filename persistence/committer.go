@@ -18,11 +18,17 @@ const (
 	// commits are spaced out to gather more; a lone change is never held back.
 	crowded = 4
 	spacing = 2 * time.Millisecond
+	// Each node of a cluster has only a part of the changes, and so must gather sooner and for longer.
+	crowdedShared = 2
+	spacingShared = 10 * time.Millisecond
 )
 
 var errBacklog = errors.New("writes are queued faster than the database takes them")
 
 type committer struct {
+	crowded int
+	spacing time.Duration
+
 	mu      sync.Mutex
 	queue   []*write
 	closed  bool
@@ -30,7 +36,10 @@ type committer struct {
 	stopped sync.WaitGroup
 }
 
-func (s *Store) startCommitter() {
+func (s *Store) startCommitter(shared bool) {
+	if s.crowded, s.spacing = crowded, spacing; shared {
+		s.crowded, s.spacing = crowdedShared, spacingShared
+	}
 	s.wake = make(chan struct{}, 1)
 	s.stopped.Go(s.commitLoop)
 }
@@ -90,8 +99,8 @@ func (s *Store) commitLoop() {
 		switch {
 		case len(writes) > 0:
 			s.commit(writes)
-			if len(writes) >= crowded && !more {
-				time.Sleep(spacing)
+			if len(writes) >= s.crowded && !more {
+				time.Sleep(s.spacing)
 			}
 		case closed:
 			return

@@ -84,7 +84,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if err := s.migrate(ctx); err != nil {
 		return nil, errors.Join(err, s.disconnect())
 	}
-	s.startCommitter()
+	s.startCommitter(options.Shared)
 	return s, nil
 }
 

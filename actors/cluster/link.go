@@ -14,9 +14,10 @@ import (
 const (
 	beat      = 100 * time.Millisecond // sidebars wait for it
 	heartbeat = 400 * time.Millisecond
-	// A frame costs as much as several messages. So each is followed by a pause, in which the next one gathers.
-	spacing   = 2 * time.Millisecond
-	bodyBytes = 256 << 10
+	// A frame costs as much as a dozen messages. So on a busy link each is followed by
+	// a pause, in which the next one gathers. A quiet link holds nothing back.
+	busy    = 20 // messages in a beat
+	spacing = 8 * time.Millisecond
 	// keepSidebars covers the time between a peer's first socket and this node's hearing of it.
 	keepSidebars = 2 * time.Second
 )
@@ -31,6 +32,7 @@ type link struct {
 	stop          context.CancelFunc
 	heard         atomic.Int64
 	wantsSidebars atomic.Bool
+	sameSchema    atomic.Bool
 	receiving     sync.Mutex // two connections may overlap
 	down          bool       // as last logged
 
@@ -122,7 +124,10 @@ func (l *link) queueSidebars() {
 }
 
 func (l *link) run(ctx context.Context) {
-	var sent int64
+	var (
+		sent               int64
+		thisBeat, lastBeat int
+	)
 	for tick := time.Tick(beat); ; {
 		urgent := false
 		select {
@@ -132,38 +137,25 @@ func (l *link) run(ctx context.Context) {
 			urgent = true
 		case <-tick:
 			l.queueSidebars()
+			thisBeat, lastBeat = 0, thisBeat
 		}
-		if bodies := l.take(); len(bodies) > 0 || urgent && l.channel.urgent() || since(sent) >= heartbeat {
-			l.transmit(bodies)
-			sent = clock()
-			time.Sleep(spacing)
+		queue := l.take()
+		if len(queue) > 0 || urgent && l.channel.urgent() || since(sent) >= heartbeat {
+			l.transmit(bodiesOf(queue, l.sameSchema.Load()))
+			if sent, thisBeat = clock(), thisBeat+len(queue); max(thisBeat, lastBeat) > busy {
+				time.Sleep(spacing)
+			}
 		}
 	}
 }
 
-// take encodes the queue.
-func (l *link) take() (bodies [][]byte) {
+func (l *link) take() []message {
 	l.mu.Lock()
+	defer l.mu.Unlock()
 	queue := l.queue
 	l.queue = nil
 	clear(l.drafts)
-	l.mu.Unlock()
-	var body *bytes.Buffer
-	for i := range queue {
-		if queue[i] == (message{}) {
-			continue
-		}
-		if body == nil {
-			body = bytes.NewBuffer(make([]byte, 0, 4096))
-		}
-		if encode(body, &queue[i]); body.Len() >= bodyBytes {
-			bodies, body = append(bodies, body.Bytes()), nil
-		}
-	}
-	if body != nil {
-		bodies = append(bodies, body.Bytes())
-	}
-	return bodies
+	return slices.DeleteFunc(queue, func(m message) bool { return m == message{} })
 }
 
 func (l *link) transmit(bodies [][]byte) {
@@ -173,9 +165,9 @@ func (l *link) transmit(bodies [][]byte) {
 		return // it has gone, and may never be back
 	}
 	for _, f := range frames {
-		f.From, f.Address, f.To, f.Sidebars = n.id, n.Advertise, l.id, n.Hub.HasSidebars()
+		f.From, f.Address, f.To, f.Schema, f.Sidebars = n.id, n.Advertise, l.id, schema(), n.Hub.HasSidebars()
 		encoded := bytes.NewBuffer(make([]byte, 0, 256+len(f.Body)))
-		encode(encoded, &f)
+		encode(encoded, &f, false)
 		n.transport.send(l.address, encoded.Bytes())
 	}
 }

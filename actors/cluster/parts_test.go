@@ -59,19 +59,21 @@ func TestEveryFieldCrossesTheWire(t *testing.T) {
 	fill(reflect.ValueOf(&full).Elem(), false)
 	fill(reflect.ValueOf(&empty).Elem(), true)
 	noRules := message{Call: &call{Request: portable(&chat.Request{Edit: &chat.Edit{Rules: new([]chat.Rule)}})}}
-	sent := []*message{&full, &empty, &noRules}
-	var body bytes.Buffer
-	for _, m := range sent {
-		encode(&body, m)
-	}
-	var got []*message
-	if err := messagesOf(body.Bytes(), func(m *message) { got = append(got, m) }); err != nil || len(got) != len(sent) {
-		t.Fatalf("got %d messages: %v", len(got), err)
-	}
-	for i := range sent {
-		if !reflect.DeepEqual(got[i], sent[i]) {
-			t.Errorf("message %d changed on the way", i)
+	sent := []message{full, empty, noRules}
+	for _, nameless := range []bool{false, true} {
+		var got []message
+		if err := messagesOf(bodiesOf(sent, nameless)[0], func(m *message) { got = append(got, *m) }); err != nil || !reflect.DeepEqual(got, sent) {
+			t.Errorf("with nameless=%t the messages changed on the way (%v)", nameless, err)
 		}
+	}
+}
+
+func TestAPeerOfAnotherVersionIsUnderstood(t *testing.T) {
+	var body bytes.Buffer
+	encode(&body, map[string]any{"Future": 1, "Update": map[string]any{"Pos": 7, "Future": []string{"x"}}}, false)
+	var pos int64
+	if err := messagesOf(body.Bytes(), func(m *message) { pos = m.Update.Pos }); err != nil || pos != 7 {
+		t.Errorf("got position %d (%v)", pos, err)
 	}
 }
 
@@ -127,7 +129,7 @@ func TestTextCrossesOnceWhenItsEntryIsReady(t *testing.T) {
 	say(2, 6, "y")
 	l.update(&chat.Update{Key: chat.Key{ID: 1}, Pos: 2, Entries: []*chat.Entry{{Streamed: true, Text: "ab"}}})
 	var got []string
-	err := messagesOf(l.take()[0], func(m *message) {
+	err := messagesOf(bodiesOf(l.take(), true)[0], func(m *message) {
 		if draft := m.Update.Draft; draft != nil {
 			got = append(got, fmt.Sprint(draft.Text, "@", draft.TextOffset))
 		} else {

@@ -2,7 +2,10 @@ package cluster
 
 import (
 	"bytes"
+	"fmt"
+	"hash/fnv"
 	"reflect"
+	"sync"
 	"time"
 
 	"github.com/vmihailenco/msgpack/v5"
@@ -10,12 +13,17 @@ import (
 	"github.com/parley/parley/actors/chat"
 )
 
-// Everything is MessagePack with field names, so that nodes of two versions
-// can talk during an upgrade. Unlike the JSON form, it has every exported field.
+// Everything is MessagePack, which unlike the JSON form has every exported field.
+// Field names are left out for a peer with the same schema, which halves the cost.
+// Any other gets them, so that nodes of two versions can talk during an upgrade.
+
+// bodyBytes is where a body ends, after the message that passes it.
+const bodyBytes = 256 << 10
 
 // A frame is a link's state, and perhaps a body of messages.
 type frame struct {
 	From, Address, To string
+	Schema            uint64
 	// Seq numbers the body, or the next one if there is none. First is the oldest that can still be sent again.
 	Seq, First int64
 	// Ack is the number of the body that the sender expects next. Missing says that it has seen a later one.
@@ -63,17 +71,51 @@ func init() {
 	})
 }
 
-func encode(to *bytes.Buffer, value any) {
+// schema is a digest of every field that a message can hold.
+var schema = sync.OnceValue(func() uint64 {
+	digest, seen := fnv.New64a(), map[reflect.Type]bool{}
+	var describe func(reflect.Type)
+	describe = func(t reflect.Type) {
+		_, _ = fmt.Fprintln(digest, t, t.Kind())
+		switch kind := t.Kind(); {
+		case kind == reflect.Pointer, kind == reflect.Slice, kind == reflect.Map:
+			describe(t.Elem())
+		case kind == reflect.Struct && !seen[t]:
+			seen[t] = true
+			for field := range t.Fields() {
+				if field.IsExported() {
+					_, _ = fmt.Fprintln(digest, t, field.Name)
+					describe(field.Type)
+				}
+			}
+		}
+	}
+	describe(reflect.TypeFor[message]())
+	return digest.Sum64()
+})
+
+func encode(to *bytes.Buffer, value any, nameless bool) {
 	encoder := msgpack.GetEncoder()
 	defer msgpack.PutEncoder(encoder)
 	encoder.Reset(to)
 	encoder.UseCompactInts(true)
+	encoder.UseArrayEncodedStructs(nameless)
 	if err := encoder.Encode(value); err != nil {
 		panic(err) // plain data always encodes
 	}
 }
 
-// messagesOf decodes a body.
+func bodiesOf(messages []message, nameless bool) (bodies [][]byte) {
+	for len(messages) > 0 {
+		body := bytes.NewBuffer(make([]byte, 0, min(512*len(messages), bodyBytes)))
+		for ; len(messages) > 0 && body.Len() < bodyBytes; messages = messages[1:] {
+			encode(body, &messages[0], nameless)
+		}
+		bodies = append(bodies, body.Bytes())
+	}
+	return bodies
+}
+
 func messagesOf(body []byte, each func(*message)) error {
 	decoder, rest := msgpack.GetDecoder(), bytes.NewReader(body)
 	defer msgpack.PutDecoder(decoder)
