@@ -10,8 +10,6 @@ const (
 	verifyEvery = 500 * time.Millisecond
 	// trustFor is how long a node answers from memory after Postgres last said that its shards are its own.
 	trustFor = 2 * time.Second
-	// giveUpAfter is when a node that cannot reach Postgres invites the others to take its shards.
-	giveUpAfter = 3 * time.Second
 	// steadyAfter keeps the first node that finds Postgres back from taking the shards of those about to.
 	steadyAfter = 2 * time.Second
 )
@@ -24,7 +22,8 @@ type health struct {
 
 func (h *health) trusted() bool { return since(h.verified.Load()) < trustFor }
 
-func (h *health) lost() bool { return since(h.verified.Load()) > giveUpAfter }
+// lostDatabase invites the others to take this node's shards.
+func (n *Node) lostDatabase() bool { return since(n.health.verified.Load()) > n.Lease }
 
 func (h *health) steady() bool { return h.trusted() && since(h.troubled.Load()) > steadyAfter }
 

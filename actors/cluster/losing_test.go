@@ -98,7 +98,7 @@ func TestANodeThatWasReplacedAnswersNothingFromMemory(t *testing.T) {
 }
 
 func TestANodeThatItsPeersCannotReachHandsItsShardsOver(t *testing.T) {
-	r := newRig(t, 3)
+	r := newRig(t, 3, patient)
 	isolated, id, group := r.nodes[0], chaos.OwnedBy(r.nodes[0])[0], groupOn(r.nodes[1])
 	watching := isolated.As("bob").Watch(group)
 	mend := r.Wiring[0].Peers.Cut()

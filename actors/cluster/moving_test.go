@@ -3,7 +3,6 @@ package cluster_test
 import (
 	"net/http"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,7 +16,11 @@ import (
 	"github.com/parley/parley/testkit/chaos"
 )
 
-const addNote = `call note.add {"text":"x"}`
+const (
+	addNote = `call note.add {"text":"x"}`
+	// patient keeps a busy machine from costing a node its lease, which would be a crash and no planned move.
+	patient = "cluster: {lease: 1m}"
+)
 
 // neighbour is another conversation in the same shard.
 func neighbour(id int64) int64 {
@@ -37,17 +40,8 @@ func awaitMoving(t *testing.T, seenFrom *Process, shards int) {
 	})
 }
 
-// undisturbed reports whether the machine kept up. If it starved a node of its lease, that was a crash and no planned move.
-func undisturbed(t *testing.T, nodes ...*Process) bool {
-	starved := slices.ContainsFunc(nodes, func(node *Process) bool { return strings.Contains(node.Log(), "lease in etcd ran out") })
-	if starved {
-		t.Log("a node lost its lease on this busy machine")
-	}
-	return !starved
-}
-
 func TestAPlannedMoveWaitsForNoTurnAndBreaksNone(t *testing.T) {
-	r := newRig(t, 2)
+	r := newRig(t, 2, patient)
 	old, heir := r.nodes[0], r.nodes[1]
 	ids, ada := chaos.OwnedBy(old), heir.As("ada")
 
@@ -83,7 +77,7 @@ func TestAPlannedMoveWaitsForNoTurnAndBreaksNone(t *testing.T) {
 }
 
 func TestANodeTakesBackWhatItsHeirLeaves(t *testing.T) {
-	r := newRig(t, 1)
+	r := newRig(t, 1, patient)
 	ada, first := r.nodes[0].As("ada"), r.nodes[0]
 	// Of this many shards, a second node is all but sure to be given one.
 	var streams []*Stream
@@ -93,12 +87,13 @@ func TestANodeTakesBackWhatItsHeirLeaves(t *testing.T) {
 		mores = append(mores, r.Model.Hold("one "))
 		streams = append(streams, ada.Chat(say(id, "count")).UntilText("one "))
 	}
+	r.Configure("limits: {shutdown_grace: 100ms}")
 	second := r.Cluster.Launch(1).Ready()
 	Eventually(t, "the new node has shards that the first is finishing", func() bool {
 		status := chaos.Status(second)
 		return status.Get("unowned").Int() == 0 && status.Get("nodes.0.finishing.#").Int() > 0
 	})
-	second.Kill()
+	second.Stop()
 	chaos.Balanced(t, first)
 	for i, stream := range streams {
 		ada.Chat(say(neighbour(ids[i]), "hello")).Finish().Want("chunk done")
@@ -108,7 +103,7 @@ func TestANodeTakesBackWhatItsHeirLeaves(t *testing.T) {
 }
 
 func TestARollingRestartBehindNginxFailsNoTurn(t *testing.T) {
-	r := newRig(t, 3)
+	r := newRig(t, 3, patient)
 	r.Tools.Handle("note", func(w http.ResponseWriter, _ *http.Request) {
 		time.Sleep(20 * time.Millisecond) // so that calls are in flight at every move
 		_, _ = w.Write([]byte("{}"))
@@ -123,7 +118,6 @@ func TestARollingRestartBehindNginxFailsNoTurn(t *testing.T) {
 	})
 	Equal(t, "a socket through the proxy", ada.Socket().Sync().Err, nil)
 	var (
-		all     = slices.Clone(r.nodes)
 		clients sync.WaitGroup
 		ended   atomic.Bool
 		turns   atomic.Int64
@@ -149,16 +143,13 @@ func TestARollingRestartBehindNginxFailsNoTurn(t *testing.T) {
 	for i := range r.nodes {
 		r.nodes[i].Stop()
 		r.nodes[i] = r.Cluster.Launch(i)
-		all = append(all, r.nodes[i])
 		chaos.Balanced(t, r.nodes...)
 	}
 	ended.Store(true)
 	clients.Wait()
 	t.Logf("%d turns", turns.Load())
-	if undisturbed(t, all...) {
-		for failure := range failed.Range {
-			t.Error(failure)
-		}
-		Equal(t, "tool calls", len(r.Tools.Calls("note")), int(turns.Load()))
+	for failure := range failed.Range {
+		t.Error(failure)
 	}
+	Equal(t, "tool calls", len(r.Tools.Calls("note")), int(turns.Load()))
 }

@@ -64,6 +64,8 @@ type Options struct {
 	Listen, Advertise string
 	Secret            string
 	Version           string
+	// Lease is how long a node may be out of touch with etcd or Postgres before the others take its shards.
+	Lease time.Duration
 	// Grace is how long running turns get when the node must give up its shards.
 	Grace time.Duration
 
@@ -118,7 +120,7 @@ func New(ctx context.Context, options Options) (*Node, error) {
 		n.transport.close()
 		return nil, err
 	}
-	n.registry = &registry{client: client, prefix: "/parley/" + clusterID + "/", keys: keys, log: n.Log, listed: n.see}
+	n.registry = &registry{client: client, prefix: "/parley/" + clusterID + "/", ttl: n.Lease, keys: keys, log: n.Log, listed: n.see}
 	return n, nil
 }
 

@@ -51,7 +51,7 @@ func (n *Node) keepPlaced(ctx context.Context) {
 func (n *Node) describe() *record {
 	mine := &record{
 		ID: n.id, Address: n.Advertise, Version: n.Version, StartedAt: n.started.UTC(), Misses: n.misses(),
-		condition: condition{Settling: n.registry.settling(), Leaving: n.leaving, NoDatabase: n.health.lost()},
+		condition: condition{Settling: n.registry.settling(), Leaving: n.leaving, NoDatabase: n.lostDatabase()},
 		Holds:     map[int]int64{}, Finishes: map[int]int64{},
 	}
 	for id, holding := range n.Host.Holdings() {

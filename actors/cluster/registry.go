@@ -19,9 +19,8 @@ import (
 )
 
 const (
-	leaseSeconds = 3
-	renewEvery   = 500 * time.Millisecond
-	etcdTimeout  = 2 * time.Second
+	renewEvery  = 500 * time.Millisecond
+	etcdTimeout = 2 * time.Second
 	// A node moves no shard until it has settled: nodes that start together, or
 	// whose leases all ran out while etcd was away, need a moment to register.
 	firstSettling = 500 * time.Millisecond
@@ -32,6 +31,7 @@ const (
 type registry struct {
 	client *etcd.Client
 	prefix string
+	ttl    time.Duration
 	keys   *keys
 	log    *slog.Logger
 	// listed gets every reading of the records, in order.
@@ -78,7 +78,7 @@ func (r *registry) publish(ctx context.Context, mine *record, unchangedSince int
 	defer cancel()
 	lease := etcd.LeaseID(r.lease.Load())
 	if lease == 0 {
-		granted, err := r.client.Grant(ctx, leaseSeconds)
+		granted, err := r.client.Grant(ctx, int64(r.ttl/time.Second))
 		if err != nil {
 			return false, err
 		}

@@ -47,7 +47,7 @@ func (n *Node) Ask(ctx context.Context, request *chat.Request) (*chat.Reply, err
 			return firstTime(c.Request, a.Reply), nil
 		case c.Request.Resent && alreadyDone(c.Request, a.Error):
 			return &chat.Reply{}, nil
-		case n.health.lost() && (a.Error == nil || a.Error.Is(chat.ErrMoved)):
+		case n.lostDatabase() && (a.Error == nil || a.Error.Is(chat.ErrMoved)):
 			return nil, chat.ErrUnavailable
 		case a.Error != nil && !a.Error.Is(chat.ErrMoved):
 			return nil, a.Error
@@ -133,8 +133,13 @@ func (n *Node) answered(a *answer) {
 
 // serve carries out a peer's call.
 func (n *Node) serve(from *link, c *call) {
-	n.watch(c.Request.Key, from, c.Audience)
-	reply := func(a *answer) { from.send(message{Answer: a}) }
+	reply := func(a *answer) {
+		// The conversation publishes nothing while it replies, so updates go on exactly from the reply's snapshot.
+		if a.Reply != nil && c.Audience > 0 {
+			n.watch(c.Request.Key, from, c.Audience)
+		}
+		from.send(message{Answer: a})
+	}
 	if time.Now().After(c.Expires) {
 		reply(&answer{ID: c.ID, Error: errExpired})
 		return

@@ -37,6 +37,10 @@ func newRig(t *testing.T, nodes int, overlays ...string) *rig {
 
 func say(id int64, message string) JSON { return JSON{"conversationId": id, "message": message} }
 
+func hasMetric(node *Process, line string) bool {
+	return strings.Contains(node.Anonymous().Do(http.MethodGet, "/metrics", nil).Body, "\n"+line+"\n")
+}
+
 // groupOn makes a group of ada and bob that the node holds.
 func groupOn(node *Process) string {
 	shards := map[int]bool{}
@@ -52,7 +56,7 @@ func groupOn(node *Process) string {
 }
 
 func TestAnyNodeServesAnyConversation(t *testing.T) {
-	r := newRig(t, 3, "limits: {idle_conversation: 50ms}")
+	r := newRig(t, 3, patient, "limits: {idle_conversation: 50ms}")
 	owner, second, third := r.nodes[0], r.nodes[1], r.nodes[2]
 	ids := chaos.OwnedBy(owner)
 
@@ -78,18 +82,19 @@ func TestAnyNodeServesAnyConversation(t *testing.T) {
 
 	// A subscriber outlasts its conversation's sleep, and a sidebar needs no subscription.
 	group := groupOn(owner)
-	watching, listing := second.As("bob").Watch(group), third.As("bob").Socket().Sync()
-	Eventually(t, "the conversations sleep", func() bool {
-		return strings.Contains(owner.Anonymous().Do(http.MethodGet, "/metrics", nil).Body, "parley_active_conversations 0\n")
-	})
+	watching, listing := second.As("bob").Watch(group), third.As("bob").Socket()
+	Eventually(t, "the conversations sleep", func() bool { return hasMetric(owner, "parley_active_conversations 0") })
 	third.As("ada").Tell(group, "awake")
 	Equal(t, "the message", watching.Until("message").Str("content"), "awake")
-	for line := (Event{}); line.Str("conversationId") != group || line.Str("lastSeq") != "1"; {
-		line = listing.Until("conversation_updated")
+	awaitLine := func(field, value string) {
+		for line := (Event{}); line.Str("conversationId") != group || line.Str(field) != value; {
+			line = listing.Until("conversation_updated")
+		}
 	}
+	awaitLine("lastSeq", "1")
 	third.As("ada").Do(http.MethodDelete, "/api/im/conversations/"+group+"/members/bob", nil).Want(http.StatusOK)
-	Equal(t, "the subscription's end", watching.Until("conversation_updated").Str("removed"), "true")
-	Equal(t, "the sidebar's removal", listing.Until("conversation_updated").Str("removed"), "true")
+	awaitLine("removed", "true")
+	Eventually(t, "the subscription has ended", func() bool { return hasMetric(second, "parley_subscriptions 0") })
 
 	// The directory is everyone's.
 	second.Admin().Do(http.MethodPut, "/api/admin/users/bob", JSON{"disabled": true}).Want(http.StatusOK)
@@ -98,14 +103,13 @@ func TestAnyNodeServesAnyConversation(t *testing.T) {
 	})
 
 	third.As("ada", chat.PermRunAdmin).Do(http.MethodGet, "/api/admin/cluster", nil).Want(http.StatusForbidden)
-	metrics := third.Anonymous().Do(http.MethodGet, "/metrics", nil).Body
 	for _, line := range []string{"parley_cluster_nodes 3", fmt.Sprint("parley_shards ", len(chaos.OwnedBy(third)))} {
-		Equal(t, line, strings.Contains(metrics, line+"\n"), true)
+		Equal(t, line, hasMetric(third, line), true)
 	}
 }
 
 func TestANodeThatDoesNotBelongIsRefused(t *testing.T) {
-	r := newRig(t, 1)
+	r := newRig(t, 1, patient)
 	refused := func(node *Process, why string) {
 		t.Helper()
 		Equal(t, "the exit code", node.ExitCode(), 1)

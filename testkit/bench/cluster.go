@@ -15,20 +15,24 @@ func nodes(l *lab) error {
 	if l.postgres == nil {
 		return errors.New("the nodes study needs -postgres")
 	}
-	for name, load := range map[string]turnLoad{"burst": {}, "paced": {clients: 500, gap: 20 * time.Millisecond}} {
-		if !strings.Contains(name, *only) {
+	for _, r := range []row{
+		{name: "burst, 64 clients"},
+		{name: "burst, 192 clients", load: turnLoad{clients: 192}},
+		{name: "paced, 500 streams", load: turnLoad{clients: 500, gap: 20 * time.Millisecond}},
+	} {
+		if !strings.Contains(r.name, *only) {
 			continue
 		}
 		var one, three []figures
 		for range *rounds {
-			alone, aloneErr := l.measure(l.parley(""), load.measure)
-			together, togetherErr := l.measure(l.cluster(3), load.measure)
+			alone, aloneErr := l.measure(l.parley(""), r.load.measure)
+			together, togetherErr := l.measure(l.cluster(3), r.load.measure)
 			if err := errors.Join(aloneErr, togetherErr); err != nil {
 				return err
 			}
 			one, three = append(one, alone), append(three, together)
 		}
-		printSides(name, "1 node", "3 nodes", one, three)
+		printSides(r.name, "1 node", "3 nodes", one, three)
 	}
 	return nil
 }

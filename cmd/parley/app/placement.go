@@ -42,7 +42,7 @@ func (a *App) wirePlacement(ctx context.Context) error {
 		return err
 	}
 	node, err := cluster.New(ctx, cluster.Options{
-		Etcd: etcd, Listen: settings.Listen, Advertise: settings.Advertise, Secret: settings.Secret,
+		Etcd: etcd, Listen: settings.Listen, Advertise: settings.Advertise, Secret: settings.Secret, Lease: settings.Lease,
 		Version: a.options.Version, Grace: a.config.Limits.ShutdownGrace, Store: a.store, Host: a.host, Hub: a.hub, Log: a.log,
 	})
 	if err != nil {

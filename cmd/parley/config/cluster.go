@@ -4,15 +4,19 @@ import (
 	"cmp"
 	"net"
 	"strconv"
+	"time"
 )
+
+const shortestLease = 3 * time.Second
 
 // Cluster joins this node to others.
 type Cluster struct {
-	Etcd      []string `yaml:"etcd"`
-	EtcdAuth  EtcdAuth `yaml:"etcd_auth"`
-	Listen    string   `yaml:"listen"`
-	Advertise string   `yaml:"advertise"`
-	Secret    string   `yaml:"secret"`
+	Etcd      []string      `yaml:"etcd"`
+	EtcdAuth  EtcdAuth      `yaml:"etcd_auth"`
+	Listen    string        `yaml:"listen"`
+	Advertise string        `yaml:"advertise"`
+	Secret    string        `yaml:"secret"`
+	Lease     time.Duration `yaml:"lease"`
 }
 
 // EtcdAuth is how a node and etcd recognise each other. CA, Cert and Key are PEM files.
@@ -39,6 +43,9 @@ func (c *Config) checkCluster(at place) {
 		at.in("etcd_auth").fail("needs a password with a username, and a key with a cert")
 	}
 	at.in("secret").secret(cluster.Secret)
+	if cluster.Lease = cmp.Or(cluster.Lease, shortestLease); cluster.Lease < shortestLease {
+		at.in("lease").fail("must be at least %s", shortestLease)
+	}
 	cluster.Listen = cmp.Or(cluster.Listen, "127.0.0.1:7400")
 	if _, ok := hostOf(cluster.Listen); !ok {
 		at.in("listen").fail("must be host:port, such as 10.0.0.5:7400")
