@@ -21,6 +21,7 @@ func checkCommand() *cobra.Command {
 			return err
 		}
 		out, failed := command.OutOrStdout(), 0
+		fmt.Fprintln(out, "ok    config")
 		for _, finding := range app.Check(command.Context(), cfg) {
 			if finding.Err == nil {
 				fmt.Fprintln(out, "ok   ", finding.What)

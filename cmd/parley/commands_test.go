@@ -124,11 +124,3 @@ func TestATokenFromTheCommandLineWorks(t *testing.T) {
 	Equal(t, "caller", s.WithToken(token).Get("/api/admin/agent-runs/"+run).Get("run.caller").Str, "job")
 	Contains(t, "chat with a config's secret", succeeds(t, "hi", "chat", "--config", s.WriteConfig(), "--url", s.URL), "echo: hi")
 }
-
-func TestAMissingFallbackFailsTheCheckButNotTheStart(t *testing.T) {
-	w := NewWorld(t, "models: {main: {fallback: backup}}")
-	out, err := parley(t, "", "check", "--config", w.WriteConfig())
-	Equal(t, "check fails", err != nil, true)
-	Contains(t, "check", out, `models.main.fallback names "backup"`)
-	w.Start().As("ada").Say("hi").Want("chunk done")
-}

@@ -32,9 +32,6 @@ func serveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if cfg.Doubts != nil {
-			log.Warn("the config has a fault", "error", cfg.Doubts)
-		}
 		cfg.Listen, cfg.Database = cmp.Or(*listen, cfg.Listen), cmp.Or(*database, cfg.Database)
 		return serve(command.Context(), cfg, app.Options{Log: log}, func(net.Addr) error { return nil })
 	}

@@ -27,10 +27,7 @@ type Finding struct {
 
 // Check tries everything that the config names, and changes nothing.
 func Check(ctx context.Context, cfg *config.Config) []Finding {
-	checks := []check{
-		{"config", func(context.Context) error { return cfg.Doubts }},
-		{"database", func(ctx context.Context) error { return persistence.Check(ctx, cfg.Database) }},
-	}
+	checks := []check{{"database", func(ctx context.Context) error { return persistence.Check(ctx, cfg.Database) }}}
 	if issuer := issuerOf(cfg, slog.New(slog.DiscardHandler)); issuer != nil {
 		checks = append(checks, check{"identity provider", func(ctx context.Context) error {
 			_, err := issuer.Discover(ctx)

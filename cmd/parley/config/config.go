@@ -35,8 +35,6 @@ type Config struct {
 
 	// Dir is the file's folder, which relative paths start from.
 	Dir string `yaml:"-"`
-	// Doubts are faults that a server can run with: it logs them, and `parley check` fails.
-	Doubts error `yaml:"-"`
 }
 
 // Auth says whose tokens are accepted.

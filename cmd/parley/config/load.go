@@ -80,22 +80,16 @@ func parse(path string, text []byte, authOnly bool) (*Config, error) {
 	if !strings.Contains(c.Database, "://") && !filepath.IsAbs(c.Database) {
 		c.Database = filepath.Join(c.Dir, c.Database)
 	}
-	c.Doubts = errors.Join(f.doubts...)
 	return c, nil
 }
 
 type file struct {
 	path   string
 	faults []error
-	doubts []error
 }
 
 func (f *file) fail(line int, format string, args ...any) {
-	f.faults = append(f.faults, f.at(line, format, args...))
-}
-
-func (f *file) at(line int, format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %s", f.path, line, fmt.Sprintf(format, args...))
+	f.faults = append(f.faults, fmt.Errorf("%s:%d: %s", f.path, line, fmt.Sprintf(format, args...)))
 }
 
 // explain drops the library's excerpt of the file, which may show a secret.

@@ -54,7 +54,7 @@ func (c *Config) checkModels(section place) {
 	each(section, c.Models, (*Model).check)
 	each(section, c.Models, func(m *Model, at place) {
 		if m.Fallback != "" && c.Models[m.Fallback] == nil {
-			at.in("fallback").doubt("names %q, which is not under models, so there is no fallback", m.Fallback)
+			at.in("fallback").fail("names %q, which is not under models", m.Fallback)
 		}
 		for next, hops := c.Models[m.Fallback], 0; next != nil && hops < len(c.Models); next, hops = c.Models[next.Fallback], hops+1 {
 			if next == m {

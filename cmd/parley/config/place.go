@@ -45,11 +45,6 @@ func (p place) fail(format string, args ...any) {
 	p.file.fail(p.line, "%s %s", cmp.Or(p.path, "the file"), fmt.Sprintf(format, args...))
 }
 
-// doubt reports a fault that does not stop the start.
-func (p place) doubt(format string, args ...any) {
-	p.file.doubts = append(p.file.doubts, p.file.at(p.line, "%s %s", p.path, fmt.Sprintf(format, args...)))
-}
-
 func (p place) require(value string) {
 	if value == "" {
 		p.fail("is required")
