@@ -100,7 +100,8 @@ func socket(ctx context.Context, c *chatter) error {
 	}
 	err := c.socket.Write(ctx, websocket.MessageText,
 		fmt.Appendf(nil, `{"type":"send","data":{"conversationId":%s,"content":%q,"clientMsgId":"%d-%d"}}`, c.dm, c.message, c.conversation, c.turn))
-	for frame := []byte(nil); err == nil; {
+	for err == nil {
+		var frame []byte
 		if _, frame, err = c.socket.Read(ctx); err != nil {
 			break
 		}
