@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -157,7 +158,12 @@ func render(text connector.Text) (string, []models.MessageEntity) {
 		entities []models.MessageEntity
 		offset   int
 	)
-	for _, span := range text {
+	for i, span := range text {
+		if address := span.URL; address != "" && !linkable(address) {
+			if span.URL = ""; span.Text != address && (i+1 == len(text) || text[i+1].URL != address) {
+				span.Text += " (" + address + ")"
+			}
+		}
 		if span.Style&(connector.Code|connector.Block) == 0 {
 			span.Text = mention.ReplaceAllString(span.Text, "@"+connector.Joiner)
 			if strings.HasSuffix(span.Text, "@") { // the name may be in the next span
@@ -177,6 +183,16 @@ func render(text connector.Text) (string, []models.MessageEntity) {
 		offset += length
 	}
 	return plain.String(), entities
+}
+
+// linkable is false for an address, such as an intranet's, for which Telegram would refuse the whole message.
+func linkable(address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	port, err := strconv.ParseUint(cmp.Or(parsed.Port(), "80"), 10, 16)
+	return err == nil && port > 0 && strings.Contains(strings.Trim(parsed.Hostname(), "."), ".")
 }
 
 func units(text string) (n int) {

@@ -2,6 +2,7 @@ package telegram
 
 import (
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/go-telegram/bot/models"
@@ -43,5 +44,24 @@ func TestEntitiesCountUTF16Units(t *testing.T) {
 	}
 	if text != "👍 a @\u2060bob @bob" || !reflect.DeepEqual(entities, want) {
 		t.Errorf("got %q with %+v", text, entities)
+	}
+}
+
+// Telegram refuses a whole message for one link that it finds invalid.
+func TestLinksThatTelegramRefusesAreWrittenOut(t *testing.T) {
+	for source, want := range map[string]string{
+		"[board](http://grafana:3000/d/1).":  "board (http://grafana:3000/d/1).",
+		"[a](http://localhost)":              "a (http://localhost)",
+		"[a *b*](http://wiki/@bob)":          "a b (http://wiki/@\u2060bob)",
+		"![](http://wiki/i.png)":             "http://wiki/i.png",
+		"[a](https:///path)":                 "a (https:///path)",
+		"[a](https://x.example:99999)":       "a (https://x.example:99999)",
+		"[write](mailto:ada@mail.example) b": "write (mailto:ada@mail.example) b",
+	} {
+		text, entities := render(connector.Markdown(source))
+		linked := slices.ContainsFunc(entities, func(entity models.MessageEntity) bool { return entity.URL != "" })
+		if text != want || linked {
+			t.Errorf("%s: got %q with %+v, want %q", source, text, entities, want)
+		}
 	}
 }
