@@ -40,7 +40,7 @@ var (
 
 func markdown(text connector.Text) string {
 	var marked strings.Builder
-	for _, span := range text {
+	for i, span := range text {
 		switch {
 		case span.Style == connector.Block:
 			if all := marked.String(); all != "" && !strings.HasSuffix(all, "\n") {
@@ -52,7 +52,11 @@ func markdown(text connector.Text) string {
 		case span.URL != "":
 			marked.WriteString(marks.Around("["+strings.ReplaceAll(escape(span.Text), "\n", " ")+"]("+span.URL+")", span.Style))
 		default:
-			marked.WriteString(marks.Around(escape(span.Text), span.Style))
+			escaped := escape(span.Text)
+			if words, ok := strings.CutSuffix(escaped, "!"); ok && i+1 < len(text) && text[i+1].URL != "" {
+				escaped = words + "&#33;" // or the link would be an image
+			}
+			marked.WriteString(marks.Around(escaped, span.Style))
 		}
 	}
 	return strings.Trim(marked.String(), "\n")

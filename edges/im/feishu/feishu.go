@@ -112,6 +112,9 @@ const (
 	botNotEnabled   = 230006
 	lacksScope      = 230027
 	stillSending    = 230049
+	unknownPerson   = 99992351
+	otherAppsID     = 99992361
+	otherTenantsID  = 99992364
 )
 
 func (b *Bot) call(ctx context.Context, method, path string, query larkcore.QueryParams, body any) (gjson.Result, error) {
@@ -129,7 +132,8 @@ func (b *Bot) call(ctx context.Context, method, path string, query larkcore.Quer
 	case response.StatusCode == http.StatusTooManyRequests || code == appRateLimited || code == chatRateLimited:
 		seconds, _ := strconv.Atoi(response.Header.Get("X-Ogw-Ratelimit-Reset")) // absent for a chat's limit
 		return reply, outbox.Later{Wait: time.Duration(max(1, seconds)) * time.Second}
-	case code/1000 == 230 && code != botNotEnabled && code != lacksScope && code != stillSending:
+	case code/1000 == 230 && code != botNotEnabled && code != lacksScope && code != stillSending,
+		code == unknownPerson, code == otherAppsID, code == otherTenantsID:
 		return reply, fmt.Errorf("%w: %w", outbox.ErrUndeliverable, failure)
 	case code != 0 || response.StatusCode != http.StatusOK:
 		return reply, failure
