@@ -35,7 +35,7 @@ func (c *Connector) outsider(name string) string { return " " + c.Name + ":" + n
 // refusal tells a no, which the sender should hear, from a fault, after which the platform should deliver again.
 func refusal(err error) bool {
 	known, ok := errors.AsType[*chat.Error](err)
-	return ok && known.Status != http.StatusServiceUnavailable
+	return ok && known.Status < http.StatusInternalServerError
 }
 
 // Message implements Inbox.
