@@ -31,18 +31,28 @@ func Markdown(source string) Text {
 	if tangled(source) {
 		return Plain(source)
 	}
-	r := reader{source: []byte(strings.ReplaceAll(source, "\r\n", "\n"))}
+	r := reader{source: []byte(strings.ReplaceAll(source, "\r\n", "\n")), room: len(source) + maxPartBytes}
 	r.blocks(markdown.Parse(text.NewReader(r.source)), "", "\n\n")
+	if r.room < 0 {
+		return Plain(source)
+	}
 	r.flush()
 	return r.text
 }
 
-// tangled finds a line that no one would write, on which the parser's time grows with the square of the length.
+// tangled finds a line or paragraph that no one would write, on which the parser's time grows with the square of the length.
 func tangled(source string) bool {
-	const most = 300
+	const most, mostMarks = 300, 5000
+	marks := 0
 	for line := range strings.Lines(source) {
+		if strings.Trim(line, " \t\r\n") == "" {
+			marks = 0
+		}
+		for _, mark := range []string{"*", "_", "~", "["} {
+			marks += strings.Count(line, mark)
+		}
 		nesting := len(line) - len(strings.TrimLeft(line, ">-*+ \t0123456789.)"))
-		if nesting > most || strings.Count(line, "](") > most {
+		if nesting > most || strings.Count(line, "](") > most || marks > mostMarks {
 			return true
 		}
 	}
@@ -52,6 +62,8 @@ func tangled(source string) bool {
 type reader struct {
 	source []byte
 	text   Text
+	// room is the bytes left for links' addresses, which references can repeat without end.
+	room int
 	// The last span is kept open while its look stays the same.
 	look Span
 	open strings.Builder
@@ -166,6 +178,9 @@ func (r *reader) inlines(parent ast.Node, look Span) {
 
 // link keeps only web and mail addresses: other schemes can mention people.
 func (r *reader) link(node ast.Node, look Span, destination []byte) {
+	if r.room -= len(destination); r.room < 0 {
+		return
+	}
 	address := strings.NewReplacer("|", "%7C", "(", "%28", ")", "%29").Replace(string(util.URLEscape(destination, true)))
 	parsed, err := url.Parse(address)
 	if err == nil && len(address) <= maxURLBytes && slices.Contains([]string{"http", "https", "mailto"}, parsed.Scheme) {

@@ -2,6 +2,7 @@ package connector_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -30,10 +31,18 @@ func TestMarkdown(t *testing.T) {
 }
 
 func TestTangledMarkdownStaysText(t *testing.T) {
-	for _, unit := range []string{">", "- 1. ", "[a]("} {
+	for _, unit := range []string{">", "- 1. ", "[a](", "*a_ ", "*a_\n", "["} {
 		source := strings.Repeat(unit, 20_000) + "**a**"
 		Equal(t, unit, connector.Markdown(source), connector.Plain(source))
 	}
+}
+
+func TestReferencesCannotMultiplyAnAnswer(t *testing.T) {
+	for _, use := range []string{"[][a]\n\n", "[a]\n\n"} {
+		source := strings.Repeat(use, 1000) + "[a]: https://x.example/" + strings.Repeat("x", 900)
+		Equal(t, use, slices.Equal(connector.Markdown(source), connector.Plain(source)), true)
+	}
+	Equal(t, "a reference", connector.Markdown("[a]\n\n[a]: https://x.example")[0], connector.Span{Text: "a", URL: "https://x.example"})
 }
 
 func split(text connector.Text, limit int) (parts []string) {
