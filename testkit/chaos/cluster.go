@@ -85,7 +85,8 @@ func Balanced(t testing.TB, nodes ...*testkit.Process) {
 		for _, node := range nodes {
 			status := Status(node)
 			members := status.Get("nodes").Array()
-			if len(members) != len(nodes) || status.Get("unowned").Int() > 0 || status.Get("nodes").Raw != Status(nodes[0]).Get("nodes").Raw {
+			whole := len(members) == len(nodes) && status.Get("unowned").Int() == 0 && status.Get("etcd").Str == "connected"
+			if !whole || status.Get("nodes").Raw != Status(nodes[0]).Get("nodes").Raw {
 				return false
 			}
 			for _, m := range members {

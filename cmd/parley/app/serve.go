@@ -65,7 +65,7 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	if server.Shutdown(parting) != nil {
 		_ = server.Close() // it could fail only to close the listener, which Shutdown has done
 	}
-	if err := <-served; !errors.Is(err, http.ErrServerClosed) {
+	if err := <-served; !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
 		return err
 	}
 	return nil
