@@ -107,8 +107,8 @@ func (c *conversation) tell(ctx actor.Context) {
 	c.storedAt = s.pos
 	if !change.Empty() {
 		s.recent.add(change.Entries)
-		c.env.Publisher.Publish(s.news(change))
 		observe(c.env.Observe, change)
+		c.env.Publisher.Publish(s.news(change))
 	}
 	for len(c.cycle.letters) > 0 {
 		l := c.cycle.letters[0]
