@@ -3,7 +3,6 @@ package testkit
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -12,6 +11,8 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+
+	"github.com/parley/parley/testkit/loopback"
 )
 
 var binary struct {
@@ -51,11 +52,11 @@ func removeBinary() {
 // FreeAddress returns a loopback address that nothing listens on.
 func FreeAddress(t testing.TB) string {
 	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
-	if err != nil || listener.Close() != nil {
+	address, err := loopback.Free()
+	if err != nil {
 		t.Fatal("find a free port: ", err)
 	}
-	return listener.Addr().String()
+	return address
 }
 
 // Process is a server in its own process.

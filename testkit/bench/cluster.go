@@ -3,10 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"strings"
 	"time"
+
+	"github.com/parley/parley/testkit/loopback"
 )
 
 // nodes compares one node with a cluster of three, where each turn goes to a node at random.
@@ -37,20 +38,12 @@ func nodes(l *lab) error {
 	return nil
 }
 
-func freeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
-}
-
 // cluster starts etcd and the nodes, as one server with several URLs.
 func (l *lab) cluster(size int) launcher {
 	return func() (*server, error) {
 		database, databaseErr := l.newDatabase()
 		dir, dirErr := os.MkdirTemp(l.dir, "etcd")
-		peers, err := freeAddress()
+		peers, err := loopback.Free()
 		if err := errors.Join(databaseErr, dirErr, err); err != nil {
 			return nil, err
 		}
@@ -67,7 +60,7 @@ func (l *lab) cluster(size int) launcher {
 		}}
 		for range size {
 			var node *server
-			address, err := freeAddress()
+			address, err := loopback.Free()
 			if err == nil {
 				node, err = l.parleyOn(database, fmt.Sprintf("%scluster: {etcd: [%q], listen: %q, secret: %s}\n", defaults, etcd.url, address, secret))
 			}

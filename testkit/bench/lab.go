@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/parley/parley/edges/auth"
+	"github.com/parley/parley/testkit/loopback"
 	"github.com/parley/parley/testkit/postgres"
 )
 
@@ -158,13 +159,11 @@ func (l *lab) peer(name string) launcher {
 
 // start runs a program on a free port, which stands in its arguments and environment as PORT, and waits until it answers.
 func (l *lab) start(name string, env []string, args ...string) (*server, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := loopback.Free()
 	if err != nil {
 		return nil, err
 	}
-	address := listener.Addr().String()
 	_, port, _ := net.SplitHostPort(address)
-	listener.Close()
 	command := exec.Command(args[0])
 	for _, arg := range args[1:] {
 		command.Args = append(command.Args, strings.ReplaceAll(arg, "$PORT", port))

@@ -8,7 +8,6 @@ package chaos
 import (
 	"context"
 	"math/rand/v2"
-	"net"
 	"os"
 	"strconv"
 	"sync"
@@ -84,7 +83,7 @@ func Run(t *testing.T, plan Plan) {
 	seed := uint64(Setting(t, "CHAOS_SEED", 1))
 	h := &Harness{T: t, world: plan.World, token: token(t), actual: newOutside(t, plan.World)}
 	for i := range plan.Nodes {
-		node := &Node{address: LastingAddress(t)}
+		node := &Node{address: testkit.FreeAddress(t)}
 		node.launch = func() *testkit.Process {
 			if plan.Prepare == nil {
 				return plan.World.Launch(node.address)
@@ -154,20 +153,4 @@ func (h *Harness) Pick(random *rand.Rand) *Node { return h.Nodes[random.IntN(len
 // Pause waits for a random time below longest.
 func Pause(random *rand.Rand, longest time.Duration) {
 	time.Sleep(time.Duration(random.Int64N(int64(longest))))
-}
-
-// LastingAddress returns a free loopback address below the ports that the system
-// hands out by itself, so that nothing else takes it while its process is down.
-func LastingAddress(t testing.TB) string {
-	t.Helper()
-	var err error
-	for range 100 {
-		var listener net.Listener
-		address := "127.0.0.1:" + strconv.Itoa(12_000+rand.IntN(20_000))
-		if listener, err = new(net.ListenConfig).Listen(t.Context(), "tcp", address); err == nil && listener.Close() == nil {
-			return address
-		}
-	}
-	t.Fatal("find a free port: ", err)
-	return ""
 }

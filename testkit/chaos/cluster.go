@@ -44,11 +44,11 @@ func NewCluster(t testing.TB, world *testkit.World, nodes int) *Cluster {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := &Cluster{t: t, world: world, database: database, Etcd: etcd.New(t, LastingAddress(t), LastingAddress(t))}
+	c := &Cluster{t: t, world: world, database: database, Etcd: etcd.New(t, testkit.FreeAddress(t), testkit.FreeAddress(t))}
 	for range nodes {
-		listen := LastingAddress(t)
+		listen := testkit.FreeAddress(t)
 		c.Wiring = append(c.Wiring, Wiring{
-			HTTP: LastingAddress(t), listen: listen, Peers: NewWire(t, listen), Postgres: NewWire(t, database.Host), Etcd: NewWire(t, strings.TrimPrefix(c.Etcd.URL, "http://")),
+			HTTP: testkit.FreeAddress(t), listen: listen, Peers: NewWire(t, listen), Postgres: NewWire(t, database.Host), Etcd: NewWire(t, strings.TrimPrefix(c.Etcd.URL, "http://")),
 		})
 	}
 	world.Configure("limits: {shutdown_grace: 25s}\ncluster: {secret: " + ClusterSecret + "}")

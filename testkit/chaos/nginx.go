@@ -24,7 +24,7 @@ http {
 // BehindNginx runs nginx with the site that listens on the given address, and returns the client, now aimed at that.
 func BehindNginx(t *testing.T, c *testkit.Client, site func(address string) string) *testkit.Client {
 	t.Helper()
-	program, dir, address := testkit.Need(t, "nginx", "/usr/sbin/nginx"), t.TempDir(), LastingAddress(t)
+	program, dir, address := testkit.Need(t, "nginx", "/usr/sbin/nginx"), t.TempDir(), testkit.FreeAddress(t)
 	path := filepath.Join(dir, "nginx.conf")
 	if err := os.WriteFile(path, fmt.Appendf(nil, nginxConfig, site(address)), 0o600); err != nil {
 		t.Fatal(err)

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	. "github.com/parley/parley/testkit"
-	"github.com/parley/parley/testkit/chaos"
 	"github.com/parley/parley/testkit/fakemodel"
 )
 
@@ -74,7 +73,7 @@ func TestAnIdempotentCallThatCannotBeRepeatedIsUnknown(t *testing.T) {
 	p := w.Launch("").Ready()
 	runID := submit(p.As("ada"), JSON{"message": note})
 	Receive(t, "the call", called)
-	w.Configure("tools: {note.add: {url: 'http://" + chaos.LastingAddress(t) + "'}}")
+	w.Configure("tools: {note.add: {url: 'http://" + FreeAddress(t) + "'}}")
 	p = crash(p)
 	wantUnknown(t, p.Server, p.As("ada").Follow(runID))
 }

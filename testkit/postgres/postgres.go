@@ -17,12 +17,14 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/parley/parley/testkit/loopback"
 )
 
 // Server is one Postgres on loopback.
 type Server struct {
 	bin, dir  string
-	port      int
+	address   string
 	process   *exec.Cmd
 	databases atomic.Int64
 }
@@ -48,12 +50,8 @@ func New() (*Server, error) {
 		return nil, err
 	}
 	s := &Server{bin: Binaries(), dir: dir}
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
-	}
-	s.port = listener.Addr().(*net.TCPAddr).Port
-	if err := errors.Join(listener.Close(), handOver(dir)); err != nil {
+	s.address, err = loopback.Free()
+	if err := errors.Join(err, handOver(dir)); err != nil {
 		return nil, err
 	}
 	if out, err := s.command("initdb", "--no-sync", "--auth=trust", "--username=parley", "--encoding=UTF8", "--no-locale").CombinedOutput(); err != nil {
@@ -70,7 +68,8 @@ func (s *Server) command(program string, args ...string) *exec.Cmd {
 
 // Start starts the server after Crash, and waits until it answers.
 func (s *Server) Start() error {
-	s.process = s.command("postgres", "-p", strconv.Itoa(s.port), "-h", "127.0.0.1", "-k", "", "-c", "max_connections=400")
+	host, port, _ := net.SplitHostPort(s.address)
+	s.process = s.command("postgres", "-p", port, "-h", host, "-k", "", "-c", "max_connections=400")
 	err := s.process.Start()
 	if err != nil {
 		return err
@@ -108,7 +107,7 @@ func (s *Server) NewDatabase() (string, error) {
 }
 
 func (s *Server) url(database string) string {
-	return fmt.Sprintf("postgres://parley@127.0.0.1:%d/%s?sslmode=disable", s.port, database)
+	return fmt.Sprintf("postgres://parley@%s/%s?sslmode=disable", s.address, database)
 }
 
 func (s *Server) exec(query string) error {
