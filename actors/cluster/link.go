@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"github.com/parley/parley/actors/chat"
 )
@@ -83,7 +84,7 @@ func (l *link) update(u *chat.Update) {
 	defer l.mu.Unlock()
 	if i, waiting := l.drafts[u.Key]; waiting {
 		switch last := l.queue[i].Update; {
-		case u.Draft != nil && u.Pos == last.Pos && u.Draft.RunID == last.Draft.RunID && len(last.Draft.Text)+len(last.Draft.Thinking) < 4096:
+		case u.Draft != nil && u.Pos == last.Pos && mergeable(last.Draft, u.Draft):
 			merged := *last.Draft
 			merged.Text, merged.Thinking = merged.Text+u.Draft.Text, merged.Thinking+u.Draft.Thinking
 			l.queue[i].Update = &chat.Update{Key: u.Key, Pos: u.Pos, Draft: &merged}
@@ -97,6 +98,14 @@ func (l *link) update(u *chat.Update) {
 		l.drafts[u.Key] = len(l.queue)
 	}
 	l.queue = append(l.queue, message{Update: u})
+}
+
+// mergeable needs next to begin where last ends: the peer may have stopped watching between the two.
+func mergeable(last, next *chat.Draft) bool {
+	const longest = 4096 // each merge copies the text
+	return next.RunID == last.RunID && len(last.Text)+len(last.Thinking) < longest &&
+		next.TextOffset == last.TextOffset+utf8.RuneCountInString(last.Text) &&
+		next.ThoughtOffset == last.ThoughtOffset+utf8.RuneCountInString(last.Thinking)
 }
 
 // sidebar keeps the latest line of a conversation for the next beat.

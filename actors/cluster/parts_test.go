@@ -124,9 +124,10 @@ func TestTextCrossesOnceWhenItsEntryIsReady(t *testing.T) {
 		l.update(&chat.Update{Key: chat.Key{ID: id}, Pos: 1, Draft: &chat.Draft{Text: text, TextOffset: offset}})
 	}
 	say(1, 0, "a")
-	say(2, 5, "x")
+	say(2, 5, "é")
 	say(1, 1, "b")
 	say(2, 6, "y")
+	say(2, 8, "z") // after a piece that the peer did not want
 	l.update(&chat.Update{Key: chat.Key{ID: 1}, Pos: 2, Entries: []*chat.Entry{{Streamed: true, Text: "ab"}}})
 	var got []string
 	err := messagesOf(bodiesOf(l.take(), true)[0], func(m *message) {
@@ -136,7 +137,7 @@ func TestTextCrossesOnceWhenItsEntryIsReady(t *testing.T) {
 			got = append(got, m.Update.Entries[0].Text)
 		}
 	})
-	if want := []string{"xy@5", "ab"}; err != nil || !slices.Equal(got, want) {
+	if want := []string{"éy@5", "z@8", "ab"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v (%v), want %v", got, err, want)
 	}
 }
