@@ -24,7 +24,7 @@ lint: ## Needs golangci-lint, and `npm ci`
 	npm run --silent typecheck
 
 chaos: test-binary ## kill -9 and Postgres restarts under load, on one node and on three
-	CHAOS_KILLS=200 CHAOS_POSTGRES_RESTARTS=20 $(TEST) -count=1 -timeout 60m -v ./testkit/chaos
+	CHAOS_KILLS=200 CHAOS_POSTGRES_RESTARTS=20 CHAOS_CLUSTER_ROUNDS=2 CHAOS_OUTAGE_MS=10000 $(TEST) -count=1 -timeout 60m -v ./testkit/chaos
 
 bench: ## Reproduce docs/performance.md; BENCH="burst paced" picks workloads
 	go run ./testkit/bench $(or $(BENCH),burst paced crowd quiet fanout wide large scale memory)

@@ -15,9 +15,10 @@ const (
 	maxBatch      = 512
 	maxBatchBytes = 16 << 20
 	// A commit costs about as much as a dozen changes. So when changes crowd in,
-	// commits are spaced out to gather more; a lone change is never held back.
-	crowded = 4
-	spacing = 2 * time.Millisecond
+	// commits are spaced out to gather more; on a quiet node nothing is held back.
+	crowded    = 4
+	spacing    = 4 * time.Millisecond
+	crowdLasts = 200 * time.Millisecond
 	// Each node of a cluster has only a part of the changes, and so must gather sooner and for longer.
 	crowdedShared = 2
 	spacingShared = 10 * time.Millisecond
@@ -94,13 +95,13 @@ func (s *Store) Queued() int {
 func (s *Store) commitLoop() {
 	pulse := time.NewTicker(time.Second)
 	defer pulse.Stop()
+	var lastCrowd time.Time
 	for {
 		writes, more, closed := s.take()
 		switch {
 		case len(writes) > 0:
-			s.commit(writes)
-			if len(writes) >= s.crowded && !more {
-				time.Sleep(s.spacing)
+			if s.commit(writes); len(writes) >= s.crowded {
+				lastCrowd = time.Now()
 			}
 		case closed:
 			return
@@ -110,6 +111,9 @@ func (s *Store) commitLoop() {
 			case <-pulse.C:
 				s.checkPulse()
 			}
+		}
+		if !more && time.Since(lastCrowd) < crowdLasts {
+			time.Sleep(s.spacing)
 		}
 	}
 }

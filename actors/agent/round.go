@@ -57,8 +57,8 @@ func (q *inquiry) attempt(outer context.Context, model *chat.Model, prompt *chat
 	defer cancel(nil)
 	silence := time.AfterFunc(q.Limits.ModelSilence, func() { cancel(chat.ErrModelSilent) })
 	defer silence.Stop()
-	q.pacer.streams.Add(1)
-	defer q.pacer.streams.Add(-1)
+	phase := q.pacer.join()
+	defer q.pacer.leave()
 
 	size := 0
 	q.meter.start(q.call, model.Price, prompt)
@@ -74,7 +74,7 @@ func (q *inquiry) attempt(outer context.Context, model *chat.Model, prompt *chat
 			q.journal.Stream(piece.Text, piece.Thinking)
 		}
 		if piece.Drained && size > 0 {
-			q.pacer.rest(q.journal.Audience())
+			q.pacer.rest(phase, q.journal.Audience())
 		}
 	})
 	if completion == nil && outer.Err() != nil {

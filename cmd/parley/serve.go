@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"net"
+	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -43,6 +45,9 @@ func serve(ctx context.Context, cfg *config.Config, options app.Options, built f
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cfg.Listen)
 	if err != nil {
 		return err
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(200) // each collection scans every stream's stacks, which delays tokens
 	}
 	options.Version = buildVersion()
 	node, err := app.New(ctx, cfg, options)
