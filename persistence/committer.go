@@ -16,18 +16,16 @@ const (
 	maxBatchBytes = 16 << 20
 	// A commit costs about as much as a dozen changes. So when changes crowd in,
 	// commits are spaced out to gather more; on a quiet node nothing is held back.
-	crowded    = 4
-	spacing    = 4 * time.Millisecond
+	crowded    = 2
+	spacing    = 6 * time.Millisecond
 	crowdLasts = 200 * time.Millisecond
-	// Each node of a cluster has only a part of the changes, and so must gather sooner and for longer.
-	crowdedShared = 2
+	// Each node of a cluster has only a part of the changes, and so must gather for longer.
 	spacingShared = 10 * time.Millisecond
 )
 
 var errBacklog = errors.New("writes are queued faster than the database takes them")
 
 type committer struct {
-	crowded int
 	spacing time.Duration
 
 	mu      sync.Mutex
@@ -38,8 +36,8 @@ type committer struct {
 }
 
 func (s *Store) startCommitter(shared bool) {
-	if s.crowded, s.spacing = crowded, spacing; shared {
-		s.crowded, s.spacing = crowdedShared, spacingShared
+	if s.spacing = spacing; shared {
+		s.spacing = spacingShared
 	}
 	s.wake = make(chan struct{}, 1)
 	s.stopped.Go(s.commitLoop)
@@ -100,7 +98,7 @@ func (s *Store) commitLoop() {
 		writes, more, closed := s.take()
 		switch {
 		case len(writes) > 0:
-			if s.commit(writes); len(writes) >= s.crowded {
+			if s.commit(writes); len(writes) >= crowded {
 				lastCrowd = time.Now()
 			}
 		case closed:
