@@ -11,7 +11,7 @@ import (
 // client carries several tokens. A quiet node never waits, and no node holds
 // back a first token.
 const (
-	tick = 60 * time.Millisecond
+	tick = 70 * time.Millisecond
 	// Streams wake in a few groups: all at once they would queue for the CPU, and one by one they would cost a wake-up each.
 	phases = 4
 	busy   = 100 // streams, plus the subscribers of this one
