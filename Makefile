@@ -27,7 +27,14 @@ chaos: test-binary ## kill -9 and Postgres restarts under load, on one node and 
 	CHAOS_KILLS=200 CHAOS_POSTGRES_RESTARTS=20 CHAOS_CLUSTER_ROUNDS=2 CHAOS_OUTAGE_MS=10000 $(TEST) -count=1 -timeout 60m -v ./testkit/chaos
 
 bench: ## Reproduce docs/performance.md; BENCH="burst paced" picks workloads
-	go run ./testkit/bench $(or $(BENCH),burst paced crowd quiet fanout wide large scale memory)
+ifdef BENCH
+	go run ./testkit/bench $(BENCH)
+else
+	go run ./testkit/bench burst paced crowd quiet fanout wide large memory scale
+	go run ./testkit/bench -postgres burst nodes scale
+	go run ./testkit/bench -runs 1000000 scale
+	go run ./testkit/bench -postgres -runs 1000000 scale
+endif
 
 dist: ## Static archives with checksums, in dist/
 	rm -rf dist && mkdir dist
