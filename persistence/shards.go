@@ -111,9 +111,10 @@ func inShards(query *bun.SelectQuery, shards []int) *bun.SelectQuery {
 	return query.Where("shard IN (?)", bun.List(append([]int{-1}, shards...)))
 }
 
+// keys may list a conversation twice: DISTINCT would make SQLite scan the whole table.
 func (s *Store) keys(ctx context.Context, query *bun.SelectQuery) (keys []chat.Key, err error) {
 	err = s.within(ctx, slow, func(ctx context.Context) error {
-		return query.Distinct().ColumnExpr("tenant, conversation_id AS id").Scan(ctx, &keys)
+		return query.ColumnExpr("tenant, conversation_id AS id").Scan(ctx, &keys)
 	})
 	return keys, err
 }

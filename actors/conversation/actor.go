@@ -21,6 +21,10 @@ const (
 // for each token at each hop. It suits only actors that never block.
 var Inline = actor.NewSynchronizedDispatcher(300)
 
+// Bury frees a stopped child. Its parent's list of children keeps the PID, and a
+// PID keeps the whole actor until it is next sent something.
+func Bury(ctx actor.Context, child *actor.PID) { ctx.Unwatch(child) }
+
 // Props returns the recipe for one conversation's actor.
 func Props(env *Env, lease *Lease, key chat.Key) *actor.Props {
 	received := new(int) // counted across restarts, as the shard does
@@ -92,6 +96,9 @@ func (c *conversation) Receive(ctx actor.Context) {
 		}
 	case *task:
 		c.resume(ctx, message)
+	case *actor.Terminated:
+		Bury(ctx, message.Who)
+		return
 	case Tick:
 		c.tick(ctx)
 	}

@@ -44,6 +44,8 @@ func (s *shard) Receive(ctx actor.Context) {
 		s.held.lease.Leaving.Store(bool(message))
 		s.held.emptied.Store(bool(message) && len(s.children) == 0)
 		ctx.Send(ctx.Self(), conversation.Tick{})
+	case *actor.Terminated:
+		conversation.Bury(ctx, message.Who)
 	case conversation.Tick:
 		if len(s.children) == 0 {
 			s.children = nil // a map never shrinks

@@ -9,7 +9,11 @@ import (
 	"github.com/parley/parley/actors/conversation"
 )
 
-const sweepEvery = time.Second
+const (
+	sweepEvery = time.Second
+	// With more than this in memory, a conversation is stopped after a few idle seconds.
+	manyConversations = 10_000
+)
 
 // Sweep does the work that no client asks for, until ctx is done: it expires
 // gates and stops idle conversations. That is one query a node, not one a shard.
@@ -23,17 +27,24 @@ func (h *Host) Sweep(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-idle.C:
-			for id := range h.held {
-				if s := h.held[id].Load(); s != nil {
-					h.root.Send(s.pid, conversation.Tick{})
-				}
-			}
+			h.tick()
 		case now := <-sweep.C:
+			if h.Conversations() > manyConversations {
+				h.tick()
+			}
 			h.wakeUnfinished(ctx)
 			if owned := h.Owned(); len(owned) > 0 {
 				keys, _ := h.env.Store.Overdue(ctx, owned, now) // the store logs its faults, and the next sweep tries again
 				h.wake(keys)
 			}
+		}
+	}
+}
+
+func (h *Host) tick() {
+	for id := range h.held {
+		if s := h.held[id].Load(); s != nil {
+			h.root.Send(s.pid, conversation.Tick{})
 		}
 	}
 }
