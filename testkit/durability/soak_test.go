@@ -17,12 +17,12 @@ func TestMemoryAndGoroutinesStayFlat(t *testing.T) {
 	const (
 		pace           = 100 * time.Millisecond
 		spareBytes     = 2 << 20
-		spareRoutines  = 6 // pooled connections come and go
-		shortestWindow = 5 // rounds
+		spareRoutines  = 40 // two for each pooled connection, of which the outbox alone may open 16
+		shortestWindow = 6  // rounds, so that a goroutine lost in each turn passes spareRoutines
 	)
 	window := time.Duration(chaos.Setting(t, "SOAK_SECONDS", 4)) * time.Second / 4
 	w := NewWorld(t, "limits: {idle_conversation: 200ms}", "retention: {messages: 30s, audit: 30s}", hookTo("hook", hookSecret))
-	s := w.Launch("").Ready().Server
+	s := w.Launch("", "GOGC=100").Ready().Server
 	rounds := 0
 	// soak returns the smallest live heap of a window, and the goroutines once it is quiet.
 	soak := func() (heap, goroutines float64) {
