@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/parley/parley/actors/beat"
 	"github.com/parley/parley/actors/chat"
 )
 
@@ -15,18 +16,15 @@ const (
 	maxBatch      = 512
 	maxBatchBytes = 16 << 20
 	// A commit costs about as much as a dozen changes. So when changes crowd in,
-	// commits are spaced out to gather more; on a quiet node nothing is held back.
+	// commits wait for a beat to gather more; on a quiet node nothing is held back.
 	crowded    = 2
-	spacing    = 6 * time.Millisecond
 	crowdLasts = 200 * time.Millisecond
-	// Each node of a cluster has only a part of the changes, and so must gather for longer.
-	spacingShared = 10 * time.Millisecond
 )
 
 var errBacklog = errors.New("writes are queued faster than the database takes them")
 
 type committer struct {
-	spacing time.Duration
+	period time.Duration
 
 	mu      sync.Mutex
 	queue   []*write
@@ -36,8 +34,8 @@ type committer struct {
 }
 
 func (s *Store) startCommitter(shared bool) {
-	if s.spacing = spacing; shared {
-		s.spacing = spacingShared
+	if s.period = beat.Beat / 2; shared {
+		s.period = beat.Beat // a node of a cluster has only a part of the changes
 	}
 	s.wake = make(chan struct{}, 1)
 	s.stopped.Go(s.commitLoop)
@@ -111,7 +109,7 @@ func (s *Store) commitLoop() {
 			}
 		}
 		if !more && time.Since(lastCrowd) < crowdLasts {
-			time.Sleep(s.spacing)
+			beat.Await(s.period, 0)
 		}
 	}
 }

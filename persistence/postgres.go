@@ -65,6 +65,8 @@ func (s *Store) openPostgres(ctx context.Context, options Options) error {
 	pool.SetMaxIdleConns(poolSize)
 
 	config.RuntimeParams["application_name"] = "parley " + ulid.Make().String()
+	// Postgres would plan a small group's statements anew each time, which costs more than running them.
+	config.RuntimeParams["plan_cache_mode"] = "force_generic_plan"
 	single := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
 		err := errors.Join(insistOnDisk(ctx, conn), lockPostgres(ctx, conn, options.Shared))
 		if err != nil {

@@ -40,7 +40,7 @@ func under(name string, folders ...string) bool {
 func TestImportsPointInward(t *testing.T) {
 	allowed := map[string][]string{
 		"actors":      {"actors"},
-		"persistence": {"actors/chat", "actors/directory"},
+		"persistence": {"actors/beat", "actors/chat", "actors/directory"},
 		"telemetry":   {"actors/chat"},
 		"edges":       {"actors", "edges", "telemetry"},
 		"cmd":         {"actors", "cmd", "edges", "persistence", "telemetry"},

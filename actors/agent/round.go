@@ -74,7 +74,7 @@ func (q *inquiry) attempt(outer context.Context, model *chat.Model, prompt *chat
 			q.journal.Stream(piece.Text, piece.Thinking)
 		}
 		if piece.Drained && size > 0 {
-			q.pacer.rest(phase, q.journal.Audience())
+			q.pacer.rest(phase, q.Nodes(), q.journal.Audience())
 		}
 	})
 	if completion == nil && outer.Err() != nil {

@@ -36,7 +36,8 @@ type Job struct {
 type Runner struct {
 	Agents  *chat.Agents
 	Tools   *command.Pipeline
-	Budgets *Budgets // nil if there are none
+	Budgets *Budgets   // nil if there are none
+	Nodes   func() int // in the cluster
 	Limits  chat.Limits
 	Log     *slog.Logger
 

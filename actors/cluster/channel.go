@@ -99,7 +99,7 @@ func (c *channel) receive(f *frame) (a arrival) {
 	if f.First > c.expected {
 		c.expected, a.lost = f.First, true
 	}
-	if a.next = f.Seq == c.expected && f.Body != nil; a.next {
+	if a.next = f.Seq == c.expected && len(f.Body) > 0; a.next {
 		c.expected++
 	}
 	missing := f.Seq > c.expected

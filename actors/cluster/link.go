@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"sync"
@@ -9,16 +8,16 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/parley/parley/actors/beat"
 	"github.com/parley/parley/actors/chat"
 )
 
 const (
-	beat      = 100 * time.Millisecond // sidebars wait for it
+	pulse     = 100 * time.Millisecond // sidebars wait for it
 	heartbeat = 400 * time.Millisecond
-	// A frame costs as much as a dozen messages. So on a busy link each is followed by
-	// a pause, in which the next one gathers. A quiet link holds nothing back.
-	busy    = 20 // messages in a beat
-	spacing = 8 * time.Millisecond
+	// A link with more messages than this in a pulse sends twice a beat: just after
+	// the nodes commit, and just before they do again. A quiet link holds nothing back.
+	busy = 10
 	// keepSidebars covers the time between a peer's first socket and this node's hearing of it.
 	keepSidebars = 2 * time.Second
 )
@@ -108,7 +107,7 @@ func mergeable(last, next *chat.Draft) bool {
 		next.ThoughtOffset == last.ThoughtOffset+utf8.RuneCountInString(last.Thinking)
 }
 
-// sidebar keeps the latest line of a conversation for the next beat.
+// sidebar keeps the latest line of a conversation for the next pulse.
 func (l *link) sidebar(key chat.Key, line *chat.Sidebar) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -134,26 +133,24 @@ func (l *link) queueSidebars() {
 
 func (l *link) run(ctx context.Context) {
 	var (
-		sent               int64
-		thisBeat, lastBeat int
+		sent                 int64
+		thisPulse, lastPulse int
 	)
-	for tick := time.Tick(beat); ; {
-		urgent := false
+	for tick := time.Tick(pulse); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-l.wake:
-			urgent = true
 		case <-tick:
 			l.queueSidebars()
-			thisBeat, lastBeat = 0, thisBeat
+			thisPulse, lastPulse = 0, thisPulse
 		}
-		queue := l.take()
-		if len(queue) > 0 || urgent && l.channel.urgent() || since(sent) >= heartbeat {
+		if max(thisPulse, lastPulse) > busy {
+			beat.Await(beat.Beat/2, beat.Beat/4)
+		}
+		if queue := l.take(); len(queue) > 0 || l.channel.urgent() || since(sent) >= heartbeat {
 			l.transmit(bodiesOf(queue, l.sameSchema.Load()))
-			if sent, thisBeat = clock(), thisBeat+len(queue); max(thisBeat, lastBeat) > busy {
-				time.Sleep(spacing)
-			}
+			sent, thisPulse = clock(), thisPulse+len(queue)
 		}
 	}
 }
@@ -175,9 +172,7 @@ func (l *link) transmit(bodies [][]byte) {
 	}
 	for _, f := range frames {
 		f.From, f.Address, f.To, f.Schema, f.Sidebars = n.id, n.Advertise, l.id, schema(), n.Hub.HasSidebars()
-		encoded := bytes.NewBuffer(make([]byte, 0, 256+len(f.Body)))
-		encode(encoded, &f, false)
-		n.transport.send(l.address, encoded.Bytes())
+		n.transport.send(l.address, f.encode())
 	}
 }
 

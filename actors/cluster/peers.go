@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/vmihailenco/msgpack/v5"
-
 	"github.com/parley/parley/actors/chat"
 )
 
@@ -59,9 +57,9 @@ func (n *Node) linkTo(id, address string) *link {
 }
 
 func (n *Node) receive(encoded []byte) {
-	var f frame
+	f, err := frameOf(encoded)
 	// An address outlives its process, so a frame may be for an earlier one.
-	if msgpack.Unmarshal(encoded, &f) != nil || f.To != n.id {
+	if err != nil || f.To != n.id {
 		return
 	}
 	l := n.linkTo(f.From, f.Address)
@@ -73,7 +71,7 @@ func (n *Node) receive(encoded []byte) {
 	l.heard.Store(clock())
 	l.wantsSidebars.Store(f.Sidebars)
 	l.sameSchema.Store(f.Schema == schema())
-	arrived := l.channel.receive(&f)
+	arrived := l.channel.receive(f)
 	if arrived.urge {
 		signal(l.wake)
 	}

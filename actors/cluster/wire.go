@@ -33,7 +33,21 @@ type frame struct {
 	Stamp, Echo int64
 	// Sidebars says that the sender has users who watch their lists of conversations.
 	Sidebars bool
-	Body     []byte
+	// Body follows the other fields as it is, which spares it two copies.
+	Body []byte `msgpack:"-"`
+}
+
+func (f *frame) encode() []byte {
+	encoded := bytes.NewBuffer(make([]byte, 0, 256+len(f.Body)))
+	encode(encoded, f, false)
+	return append(encoded.Bytes(), f.Body...)
+}
+
+func frameOf(encoded []byte) (*frame, error) {
+	f, rest := new(frame), bytes.NewBuffer(encoded)
+	err := decode(rest, f)
+	f.Body = rest.Bytes()
+	return f, err
 }
 
 // A message has one of its fields set.
@@ -105,23 +119,31 @@ func encode(to *bytes.Buffer, value any, nameless bool) {
 	}
 }
 
+func decode(from *bytes.Buffer, into any) error {
+	decoder := msgpack.GetDecoder()
+	defer msgpack.PutDecoder(decoder)
+	decoder.Reset(from)
+	return decoder.Decode(into)
+}
+
+var scratch = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 func bodiesOf(messages []message, nameless bool) (bodies [][]byte) {
+	body := scratch.Get().(*bytes.Buffer)
+	defer scratch.Put(body)
 	for len(messages) > 0 {
-		body := bytes.NewBuffer(make([]byte, 0, min(512*len(messages), bodyBytes)))
-		for ; len(messages) > 0 && body.Len() < bodyBytes; messages = messages[1:] {
+		for body.Reset(); len(messages) > 0 && body.Len() < bodyBytes; messages = messages[1:] {
 			encode(body, &messages[0], nameless)
 		}
-		bodies = append(bodies, body.Bytes())
+		bodies = append(bodies, bytes.Clone(body.Bytes()))
 	}
 	return bodies
 }
 
 func messagesOf(body []byte, each func(*message)) error {
-	decoder, rest := msgpack.GetDecoder(), bytes.NewReader(body)
-	defer msgpack.PutDecoder(decoder)
-	for decoder.Reset(rest); rest.Len() > 0; {
+	for rest := bytes.NewBuffer(body); rest.Len() > 0; {
 		var m message
-		if err := decoder.Decode(&m); err != nil {
+		if err := decode(rest, &m); err != nil {
 			return err
 		}
 		each(&m)

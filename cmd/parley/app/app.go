@@ -122,7 +122,7 @@ func (a *App) wireActors(context.Context) error {
 }
 
 func (a *App) newCore() *api.Core {
-	a.hub.Router = a.placement
+	a.hub.Router, a.runner.Nodes = a.placement, a.placement.Nodes
 	turns := actors.New(actors.Parts{
 		Router: a.placement, Hub: a.hub, Store: a.store, Agents: a.agents,
 		Catalog: a.runner.Tools.Catalog, Directory: a.directory, Limits: a.config.Limits,

@@ -28,6 +28,7 @@ type placement interface {
 	HasHeir() bool
 	// Ready says why the node cannot reach its conversations, if it cannot.
 	Ready() error
+	Nodes() int
 	Status() chat.ClusterStatus
 }
 
@@ -129,6 +130,8 @@ func (p *alone) Stop(ctx context.Context) {
 func (*alone) HasHeir() bool { return false }
 
 func (*alone) Ready() error { return nil }
+
+func (*alone) Nodes() int { return 1 }
 
 func (p *alone) Status() chat.ClusterStatus {
 	const id = "single"
