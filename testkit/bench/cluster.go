@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/parley/parley/testkit/loopback"
+	"github.com/parley/parley/testkit/postgres"
 )
 
 // nodes compares one node with a cluster of three, where each turn goes to a node at random.
@@ -16,25 +17,51 @@ func nodes(l *lab) error {
 	if l.postgres == nil {
 		return errors.New("the nodes study needs -postgres")
 	}
+	const gap = 20 * time.Millisecond
 	for _, r := range []row{
 		{name: "burst, 64 clients"},
 		{name: "burst, 192 clients", load: turnLoad{clients: 192}},
-		{name: "paced, 500 streams", load: turnLoad{clients: 500, gap: 20 * time.Millisecond}},
+		{name: "paced, 60 streams", load: turnLoad{clients: 60, gap: gap}},
+		{name: "paced, 200 streams", load: turnLoad{clients: 200, gap: gap}},
+		{name: "paced, 500 streams", load: turnLoad{clients: 500, gap: gap}},
+		{name: "paced, 1500 streams", load: turnLoad{clients: 1500, gap: gap}},
 	} {
 		if !strings.Contains(r.name, *only) {
 			continue
 		}
-		var one, three []figures
-		for range *rounds {
-			alone, aloneErr := l.measure(l.parley(""), r.load.measure)
-			together, togetherErr := l.measure(l.cluster(3), r.load.measure)
-			if err := errors.Join(aloneErr, togetherErr); err != nil {
-				return err
-			}
-			one, three = append(one, alone), append(three, together)
+		if err := l.oneAndThree(r); err != nil {
+			return err
 		}
-		printSides(r.name, "1 node", "3 nodes", one, three)
 	}
+	return nil
+}
+
+// oneAndThree keeps both sides up and loads them in turn, since three nodes take three times as long to warm up.
+// The cluster has a Postgres of its own, so that neither side pays for the other.
+func (l *lab) oneAndThree(r row) (err error) {
+	apart := *l
+	if apart.postgres, err = postgres.New(); err != nil {
+		return err
+	}
+	defer apart.postgres.Close()
+	var sides [2]*server
+	for i, launch := range []launcher{l.parley(""), apart.cluster(3)} {
+		if sides[i], err = launch(); err != nil {
+			return err
+		}
+		defer sides[i].stop()
+	}
+	var measured [2][]figures
+	for range *rounds {
+		for i, side := range sides {
+			round, err := r.load.measure(side)
+			if err != nil {
+				return fmt.Errorf("%s: %w", side.name, err)
+			}
+			measured[i] = append(measured[i], round)
+		}
+	}
+	printSides(r.name, "1 node", "3 nodes", measured[0], measured[1])
 	return nil
 }
 

@@ -86,10 +86,14 @@ func (l *lab) compare(name string, c comparison) error {
 }
 
 func printSides(title, left, right string, ours, theirs []figures) {
-	fmt.Printf("\n%-24s%12s%12s%13s\n", title, left, right, "right/left")
+	fmt.Printf("\n%-24s%12s%12s%13s%16s\n", title, left, right, "right/left", "round by round")
 	for _, key := range slices.Sorted(maps.Keys(ours[0])) {
 		our, their := median(ours, key), median(theirs, key)
-		fmt.Printf("%-24s%12.1f%12.1f%13.2f\n", key, our, their, their/our)
+		var ratios []float64
+		for i := range ours {
+			ratios = append(ratios, theirs[i][key]/ours[i][key])
+		}
+		fmt.Printf("%-24s%12.1f%12.1f%13.2f%8.2f to %.2f\n", key, our, their, their/our, slices.Min(ratios), slices.Max(ratios))
 	}
 }
 
