@@ -131,7 +131,7 @@ func (s *Store) take() (writes []*write, more, closed bool) {
 func (s *Store) commit(writes []*write) {
 	err := errBacklog
 	if time.Since(writes[0].queued) < quick {
-		err = s.write(batchOf(writes))
+		err = s.unblocked(func() error { return s.write(batchOf(writes)) })
 	} else if len(writes) > 1 && time.Since(writes[len(writes)-1].queued) < quick {
 		s.split(writes)
 		return

@@ -64,7 +64,10 @@ func (s *Store) openPostgres(ctx context.Context, options Options) error {
 	pool.SetMaxOpenConns(poolSize)
 	pool.SetMaxIdleConns(poolSize)
 
-	config.RuntimeParams["application_name"] = "parley " + ulid.Make().String()
+	session := "parley " + ulid.Make().String()
+	if config.RuntimeParams["application_name"] = session; options.Shared {
+		s.sharedSession = session
+	}
 	// Postgres would plan a small group's statements anew each time, which costs more than running them.
 	config.RuntimeParams["plan_cache_mode"] = "force_generic_plan"
 	single := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {

@@ -85,7 +85,9 @@ func (s *Store) epochs(ctx context.Context, query string, args ...any) (map[int]
 		ID              int
 		Epoch, Finisher int64
 	}
-	err := s.within(ctx, quick, func(ctx context.Context) error { return s.commits.NewRaw(query, args...).Scan(ctx, &rows) })
+	err := s.within(ctx, quick, func(ctx context.Context) error {
+		return s.unblocked(func() error { return s.commits.NewRaw(query, args...).Scan(ctx, &rows) })
+	})
 	epochs := make(map[int]chat.Epochs, len(rows))
 	for _, row := range rows {
 		epochs[row.ID] = chat.Epochs{Owner: row.Epoch, Finisher: row.Finisher}

@@ -56,7 +56,9 @@ type Store struct {
 	writes *bun.DB // on SQLite, the same one connection as commits
 	// commits is one connection, which holds this process's lock on the database.
 	commits *bun.DB
-	log     *slog.Logger
+	// sharedSession is that connection's name in Postgres, if other nodes may be there too.
+	sharedSession string
+	log           *slog.Logger
 
 	committer
 	failing    atomic.Bool
