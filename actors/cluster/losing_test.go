@@ -98,16 +98,53 @@ func TestANodeThatWasReplacedAnswersNothingFromMemory(t *testing.T) {
 }
 
 func TestANodeThatItsPeersCannotReachHandsItsShardsOver(t *testing.T) {
-	r := newRig(t, 3, patient)
-	isolated, id, group := r.nodes[0], chaos.OwnedBy(r.nodes[0])[0], groupOn(r.nodes[1])
+	r := newRig(t, 3, patient, "limits: {shutdown_grace: 5m}")
+	isolated, ids, group, ada := r.nodes[0], chaos.OwnedBy(r.nodes[0]), groupOn(r.nodes[1]), r.nodes[1].As("ada")
 	watching := isolated.As("bob").Watch(group)
+	r.Model.Hold("never ending ")
+	talking := ada.Chat(say(ids[0], "hello")).UntilText("never ending ")
+	called, release := r.Tools.Hold("note")
+	changing := ada.Chat(say(ids[1], addNote))
+	Receive(t, "the call", called)
+
+	mend := r.Wiring[0].Peers.Cut()
+	ada.Tell(group, "the last word")
+	insist(t, ada, ids[2])
+	insist(t, ada, ids[0]) // a turn that only talks keeps nobody waiting
+	talking.Close()
+	release()
+	changing.Close()
+	Eventually(t, "the changing turn has ended", func() bool {
+		return r.nodes[1].Admin().Get("/api/admin/agent-runs/"+changing.RunID).Get("run.runStatus").Str == "success"
+	})
+	Equal(t, "its outcome is unknown", ada.Follow(changing.RunID).Finish().Last().Data.Get("outcomeUnknown").Bool(), false)
+	awaitUnready(isolated)
+
+	Equal(t, "how the socket that it cannot feed is closed", watching.Closed(), 1011)
+	resumed := r.nodes[2].As("bob").Socket()
+	resumed.Subscribe(JSON{"conversationId": group, "afterSeq": 0})
+	Equal(t, "what that missed", resumed.Until("message").Str("content"), "the last word")
+	mend(true)
+	chaos.Balanced(t, r.nodes...)
+}
+
+func TestAnUpdateThatABrokenLinkLostIsSentAgain(t *testing.T) {
+	r := newRig(t, 2, patient)
+	group := groupOn(r.nodes[1])
+	watching := r.nodes[0].As("bob").Watch(group)
 	mend := r.Wiring[0].Peers.Cut()
 	r.nodes[1].As("ada").Tell(group, "the last word")
-	insist(t, r.nodes[1].As("ada"), id)
-	awaitUnready(isolated)
 	mend(true)
-	Equal(t, "the update that was lost", watching.Until("message").Str("content"), "the last word")
-	chaos.Balanced(t, r.nodes...)
+	Equal(t, "the update", watching.Until("message").Str("content"), "the last word")
+}
+
+func TestAStreamOnANodeThatLostItsShardsEndsAndGoesOnElsewhere(t *testing.T) {
+	r := newRig(t, 2)
+	r.Model.Hold("lost ")
+	stream := r.nodes[0].As("ada").Chat(say(chaos.OwnedBy(r.nodes[0])[0], "hello")).UntilText("lost ")
+	defer r.Wiring[0].Etcd.Cut()(true)
+	Equal(t, "the error may be retried", stream.Until("error").Data.Get("retryable").Bool(), true)
+	Equal(t, "the answer", r.nodes[1].As("ada").Follow(stream.RunID).Finish().Text(), "echo: hello")
 }
 
 func TestNothingMovesWhileEtcdIsAway(t *testing.T) {

@@ -100,12 +100,9 @@ func (n *Node) handle(from *link, m *message) {
 	}
 }
 
-func (l *link) watches(key chat.Key) bool {
-	to := l.node.view.Load().routes[key.Shard()]
-	return to.holder == l.id || to.finisher == l.id
-}
+func (l *link) watches(key chat.Key) bool { return l.node.view.Load().leadsTo(l.id, key) }
 
-// tendLinks logs which peers answer, drops those that have gone, and stops updates that nobody here wants.
+// tendLinks notes which peers answer, drops those that have gone, and stops updates that nobody here wants.
 func (n *Node) tendLinks() {
 	v, sweep := n.view.Load(), time.Since(n.sweptAt) > 5*time.Second
 	if sweep {
@@ -119,6 +116,7 @@ func (n *Node) tendLinks() {
 		case down:
 			l.down = true
 			n.Log.Warn("a peer does not answer", "peer", l.address)
+			n.Hub.Resync(l.watches) // or its conversations would only seem quiet
 		default:
 			l.down = false
 			n.Log.Info("a peer answers again", "peer", l.address)

@@ -3,6 +3,7 @@ package cluster
 import (
 	"bytes"
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -40,11 +41,25 @@ func (n *Node) keepPlaced(ctx context.Context) {
 			return
 		case <-tick:
 			n.tendLinks()
+			n.doubtView()
 		case <-n.nudged:
 		case <-n.Host.Lost():
 		}
 		n.place(ctx)
 	}
+}
+
+// doubtView stands in for the new view that a node without etcd never gets: it
+// sends the subscribers of shards that it may have lost to look for their conversations.
+func (n *Node) doubtView() {
+	if !n.registry.away.Load() {
+		return
+	}
+	v, holdings := n.view.Load(), n.Host.Holdings()
+	n.Hub.Resync(func(key chat.Key) bool {
+		_, held := holdings[key.Shard()]
+		return v.leadsTo(n.id, key) && (!held || n.lostDatabase())
+	})
 }
 
 // describe returns this node's record as it should be.
@@ -75,7 +90,9 @@ func (n *Node) place(ctx context.Context) {
 			n.inTouch = time.Now()
 		}
 		p := v.plan(n.id, n.Host.Holdings())
-		n.shed(ctx, p, time.Since(n.inTouch) > n.Grace)
+		if n.shed(ctx, p); me.isolated {
+			n.abandon(p.finishing)
+		}
 		if mine = n.describe(); len(p.claim) > 0 && time.Now().After(n.claimAfter) {
 			n.claim(ctx, v, mine, p.claim)
 			return
@@ -118,21 +135,27 @@ func (v *view) plan(self string, holdings map[int]shard.Holding) plan {
 }
 
 // shed carries out the part of a plan that etcd need not agree to.
-func (n *Node) shed(ctx context.Context, p plan, cutOffForLong bool) {
+func (n *Node) shed(ctx context.Context, p plan) {
 	for _, id := range p.handOver {
 		n.Host.HandOver(id)
 	}
 	if len(p.handOver) > 0 {
 		n.Log.Info("handing shards over", "shards", len(p.handOver))
 	}
-	if cutOffForLong {
-		n.Host.Drop(p.finishing) // their requests come here first, and cannot
-	}
 	if len(p.seal) > 0 {
 		if sealed, err := n.Store.Seal(context.WithoutCancel(ctx), p.seal); err == nil {
 			n.Host.Adopt(ctx, sealed)
 		}
 	}
+}
+
+// abandon drops the shards that an isolated node is finishing: their requests come here first, and cannot.
+// Only a changing call, whose outcome would be lost, is worth that wait.
+func (n *Node) abandon(finishing []int) {
+	if time.Since(n.inTouch) < n.Grace {
+		finishing = slices.DeleteFunc(finishing, n.Host.Changing)
+	}
+	n.Host.Drop(finishing)
 }
 
 func (n *Node) claim(ctx context.Context, v *view, mine *record, finishers map[int]int64) {

@@ -51,6 +51,8 @@ func (n *Node) Ask(ctx context.Context, request *chat.Request) (*chat.Reply, err
 			return nil, chat.ErrUnavailable
 		case a.Error != nil && !a.Error.Is(chat.ErrMoved):
 			return nil, a.Error
+		case n.Ready() != nil:
+			return nil, errIsolated // another node can do better than this one would by waiting
 		}
 		c.Request = new(*c.Request)
 		c.Request.Resent = true

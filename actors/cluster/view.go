@@ -125,6 +125,11 @@ func (v *view) answers(node string) bool {
 	return m != nil && !m.isolated && !m.NoDatabase
 }
 
+func (v *view) leadsTo(node string, key chat.Key) bool {
+	to := v.routes[key.Shard()]
+	return to.holder == node || to.finisher == node
+}
+
 func (v *view) heldBy(node string) []int {
 	return v.shardsWhere(func(r route) bool { return r.holder == node })
 }

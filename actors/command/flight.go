@@ -30,6 +30,7 @@ type flights struct {
 
 	grounded  bool // no more may leave
 	awaited   int  // calls between their dispatch and their stored result
+	inShard   [chat.Shards]int
 	allLanded chan struct{}
 }
 
@@ -51,20 +52,28 @@ func (p *Pipeline) Land(ctx context.Context) {
 	p.flights.mu.Lock()
 	p.flights.grounded = true
 	p.flights.mu.Unlock()
-	p.flights.count(0)
+	p.flights.count(0, 0)
 	select {
 	case <-p.flights.allLanded:
 	case <-ctx.Done():
 	}
 }
 
+// Changing reports whether a changing call in the shard has yet to have its result stored.
+func (p *Pipeline) Changing(shard int) bool {
+	p.flights.mu.Lock()
+	defer p.flights.mu.Unlock()
+	return p.flights.inShard[shard] > 0
+}
+
 // count keeps the number of calls that Land waits for. It refuses one more once they are grounded.
-func (f *flights) count(change int) bool {
+func (f *flights) count(shard, change int) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.grounded && change > 0 {
 		return false
 	}
+	f.inShard[shard] += change
 	if f.awaited += change; f.grounded && f.awaited == 0 {
 		select {
 		case f.allLanded <- struct{}{}:
@@ -75,13 +84,14 @@ func (f *flights) count(change int) bool {
 }
 
 func (p *Pipeline) change(ctx context.Context, s *Session, call *openCall, tool *Known) error {
-	if !p.flights.count(1) {
+	shard := s.Run.Key.Shard()
+	if !p.flights.count(shard, 1) {
 		<-ctx.Done()
 		return context.Cause(ctx)
 	}
 	dispatch := &chat.Dispatch{Call: call.Call, Changing: true, Repeatable: tool.Idempotent, Again: call.dispatched != nil, At: chat.Now()}
 	if err := s.Record(ctx, &chat.Entry{Dispatch: dispatch}); err != nil {
-		p.flights.count(-1)
+		p.flights.count(shard, -1)
 		return err
 	}
 	f := &flight{landed: make(chan struct{}), recorded: make(chan bool, 1)}
@@ -93,7 +103,7 @@ func (p *Pipeline) change(ctx context.Context, s *Session, call *openCall, tool 
 }
 
 func (p *Pipeline) fly(f *flight, run *chat.Run, dispatch *chat.Dispatch, tool *Known) {
-	defer p.flights.count(-1)
+	defer p.flights.count(run.Key.Shard(), -1)
 	f.entry = *p.dispatch(p.flights.closing, run, dispatch, tool)
 	close(f.landed)
 	recorded := false

@@ -46,6 +46,9 @@ func (h *Host) Holdings() map[int]Holding {
 	return holdings
 }
 
+// Changing reports whether a call that changes something is under way in the shard.
+func (h *Host) Changing(id int) bool { return h.env.Runner.Tools.Changing(id) }
+
 // Drop lets go of shards at once, whatever runs in them.
 func (h *Host) Drop(ids []int) {
 	h.moving.Lock()

@@ -11,13 +11,15 @@ import (
 const (
 	pageEntries = 64
 	retryEvery  = 250 * time.Millisecond
+	// patience is how long a client hears nothing before it is told to try again, perhaps through another node.
+	patience = 10 * time.Second
 )
 
 // catchUp reads what the follower lacks from storage, at the sink's pace. It outlasts faults that may pass.
 func (f *follower) catchUp(ctx context.Context, hub *Hub, snapshot *chat.Snapshot) error {
 	f.awaitRoom = func() error { return errors.Join(f.sink.Ready(ctx), ctx.Err()) }
 	defer func() { f.awaitRoom = nil }()
-	for {
+	for reached, progress := f.cursor, time.Now(); ; {
 		var err error
 		if snapshot == nil {
 			snapshot, err = f.look(ctx, hub.Router)
@@ -29,6 +31,11 @@ func (f *follower) catchUp(ctx context.Context, hub *Hub, snapshot *chat.Snapsho
 			return chat.ErrRemoved
 		}
 		if !errors.Is(err, chat.ErrUnavailable) && !errors.Is(err, chat.ErrMoved) && !errors.Is(err, chat.ErrLimit) {
+			return err
+		}
+		if f.cursor != reached {
+			reached, progress = f.cursor, time.Now()
+		} else if time.Since(progress) >= patience {
 			return err
 		}
 		select {
