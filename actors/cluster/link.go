@@ -147,6 +147,10 @@ func (l *link) run(ctx context.Context) {
 		}
 		if max(thisPulse, lastPulse) > busy {
 			beat.Await(beat.Beat/2, beat.Beat/4)
+			select {
+			case <-l.wake: // for what this frame takes
+			default:
+			}
 		}
 		if queue := l.take(); len(queue) > 0 || l.channel.urgent() || since(sent) >= heartbeat {
 			l.transmit(bodiesOf(queue, l.sameSchema.Load()))
