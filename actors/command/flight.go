@@ -9,7 +9,7 @@ import (
 	"github.com/parley/parley/actors/chat"
 )
 
-// keepResult is how long a result waits for its turn to come back before it goes to the audit.
+// keepResult is how long a result waits for its turn to come back before its outcome goes to the audit.
 const keepResult = time.Minute
 
 // A flight is a changing call. It outlives its turn: hanging up would not undo
@@ -154,9 +154,10 @@ func (p *Pipeline) settleEarlier(ctx context.Context, s *Session, dispatch *chat
 	}
 }
 
+// auditLate records how the call ended. What the tool said is content, which the audit would keep past its conversation's deletion.
 func (p *Pipeline) auditLate(run *chat.Run, result *chat.Result) {
 	record := run.Audit("tool.late_result", chat.Now(), map[string]any{
-		"toolId": result.CallID, "toolName": result.Name, "success": result.Success, "result": result.Value,
+		"toolId": result.CallID, "toolName": result.Name, "success": result.Success,
 	})
 	stored := make(chan error, 1)
 	for {

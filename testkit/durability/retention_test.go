@@ -2,12 +2,15 @@ package durability
 
 import (
 	"errors"
+	"io"
 	"log/slog"
 	"net/http"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/parley/parley/persistence"
 	. "github.com/parley/parley/testkit"
@@ -94,5 +97,46 @@ func TestParcelsWithNoDestinationAreDropped(t *testing.T) {
 			VALUES ('old', 'webhook:removed', '', 0, 1, 1, 0, '{}'), ('young', 'webhook:removed', '', 0, ` + strconv.FormatInt(time.Now().UnixMicro(), 10) + `, 1, 0, '{}')`)
 		s := w.Start()
 		Eventually(t, "the old one is dropped", func() bool { return strings.Contains(s.Log(), "what=outbox rows=1") })
+	})
+}
+
+func TestALateResultDoesNotOutliveItsConversation(t *testing.T) {
+	OnBothDatabases(t, func(t *testing.T, w *World) {
+		s := w.Start()
+		for _, arrival := range []string{"before", "after"} {
+			called, answer := make(chan struct{}), make(chan struct{})
+			s.Tools.Handle("note", func(w http.ResponseWriter, r *http.Request) {
+				close(called)
+				select {
+				case <-answer:
+					_, _ = io.WriteString(w, `{"diagnosis":"measles"}`)
+				case <-r.Context().Done():
+				}
+			})
+			ada := s.As("ada")
+			turn := ada.Chat(JSON{"message": note})
+			Receive(t, "the call", called)
+			late := func() gjson.Result {
+				return s.Admin().Get("/api/admin/audit?action=tool.late_result&runId=" + turn.RunID).Get("items.0")
+			}
+			arrive := func() {
+				close(answer)
+				Eventually(t, "the call's end is audited", func() bool { return late().Exists() })
+			}
+			if arrival == "before" {
+				ada.Post(ACP+"/runs/"+turn.RunID+"/cancel", nil)
+				arrive()
+			}
+			ada.Do(http.MethodDelete, IM+"/"+turn.ConversationID, nil).Want(http.StatusOK)
+			if arrival == "after" {
+				arrive()
+			}
+			calls := s.Tools.Calls("note")
+			Equal(t, "how the call ended", late().Get("detail.[toolId,toolName,success]").Raw,
+				`["`+calls[len(calls)-1].Header.Get("Idempotency-Key")+`","note.add",true]`)
+			for _, path := range []string{"audit", "agent-runs/" + turn.RunID} {
+				Lacks(t, path+", with a result from "+arrival+" the deletion", s.Admin().Get("/api/admin/"+path).Raw, "measles")
+			}
+		}
 	})
 }
