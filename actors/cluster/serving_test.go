@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -41,18 +42,30 @@ func hasMetric(node *Process, line string) bool {
 	return strings.Contains(node.Anonymous().Do(http.MethodGet, "/metrics", nil).Body, "\n"+line+"\n")
 }
 
+// owns reports whether the node holds the conversation now.
+func owns(node *Process, conversationID string) bool {
+	id, err := strconv.ParseInt(conversationID, 10, 64)
+	if err != nil {
+		node.Anonymous().T.Fatal("a conversation's id: ", err)
+	}
+	return slices.ContainsFunc(chaos.OwnedBy(node), func(owned int64) bool {
+		return chat.Key{Tenant: chat.DefaultTenant, ID: owned}.Shard() == chat.Key{Tenant: chat.DefaultTenant, ID: id}.Shard()
+	})
+}
+
 // groupOn makes a group of ada and bob that the node holds.
 func groupOn(node *Process) string {
-	shards := map[int]bool{}
-	for _, id := range chaos.OwnedBy(node) {
-		shards[chat.Key{Tenant: chat.DefaultTenant, ID: id}.Shard()] = true
-	}
 	for {
-		group := node.As("ada").Group("bob")
-		if id, _ := strconv.ParseInt(group, 10, 64); shards[chat.Key{Tenant: chat.DefaultTenant, ID: id}.Shard()] {
+		if group := node.As("ada").Group("bob"); owns(node, group) {
 			return group
 		}
 	}
+}
+
+func wantRefused(t *testing.T, node *Process, why string) {
+	t.Helper()
+	Equal(t, "the exit code", node.ExitCode(), 1)
+	Contains(t, "the log", node.Log(), why)
 }
 
 func TestAnyNodeServesAnyConversation(t *testing.T) {
@@ -110,16 +123,11 @@ func TestAnyNodeServesAnyConversation(t *testing.T) {
 
 func TestANodeThatDoesNotBelongIsRefused(t *testing.T) {
 	r := newRig(t, 1, patient)
-	refused := func(node *Process, why string) {
-		t.Helper()
-		Equal(t, "the exit code", node.ExitCode(), 1)
-		Equal(t, "the log says: "+why, strings.Contains(node.Log(), why), true)
-	}
-	refused(r.World.Launch(""), "cluster.listen: ")
+	wantRefused(t, r.World.Launch(""), "cluster.listen: ")
 	r.Configure("cluster: {secret: another-secret-that-is-long-enough-012345}")
-	refused(r.Cluster.Launch(1), "cluster.secret differs")
+	wantRefused(t, r.Cluster.Launch(1), "cluster.secret differs")
 	r.Database = r.Dir + "/parley.db"
-	refused(r.World.Launch(""), "a cluster needs a postgres:// database")
+	wantRefused(t, r.World.Launch(""), "a cluster needs a postgres:// database")
 	Equal(t, "the shards of each node", chaos.Status(r.nodes[0]).Get("nodes.#.shards.#").Raw, "[256]")
 }
 

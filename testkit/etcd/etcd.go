@@ -20,7 +20,8 @@ type Server struct {
 }
 
 // New starts an etcd on two free addresses, until the test ends. It skips the test if etcd is missing.
-func New(t testing.TB, clients, peers string) *Server {
+// The flags override the usual ones.
+func New(t testing.TB, clients, peers string, flags ...string) *Server {
 	t.Helper()
 	s := &Server{t: t, URL: "http://" + clients}
 	s.args = []string{
@@ -28,6 +29,7 @@ func New(t testing.TB, clients, peers string) *Server {
 		"--listen-client-urls", s.URL, "--advertise-client-urls", s.URL, "--listen-peer-urls", "http://" + peers,
 		"--initial-advertise-peer-urls", "http://" + peers, "--initial-cluster", "default=http://" + peers,
 	}
+	s.args = append(s.args, flags...)
 	t.Cleanup(s.Kill)
 	s.Start()
 	return s
