@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"strconv"
 	"sync"
-	"sync/atomic"
 
 	"github.com/parley/parley/actors/chat"
 )
@@ -18,14 +17,10 @@ type reply struct {
 	Data      any             `json:"data"`
 }
 
-// A promise keeps a reply's place in the backlog, ahead of the events that its request causes.
-type promise struct {
-	kept atomic.Pointer[reply]
-}
+func (s *socket) push(frame *reply) { s.queue(&chat.Event{Data: frame}) }
 
-// push queues a *reply or a *promise.
-func (s *socket) push(frame any) {
-	if !s.backlog.Push(&chat.Event{Data: frame}) {
+func (s *socket) queue(event *chat.Event) {
+	if !s.backlog.Push(event) {
 		s.hangUp(chat.ErrTooSlow)
 	}
 }
@@ -39,16 +34,13 @@ func (s *socket) flush(last bool) {
 	}
 	const worthKeeping = 64 << 10
 	buffer := buffers.Get().(*[]byte)
-	out, whole := s.appendBatch((*buffer)[:0])
-	if whole {
-		// Taken first and written last, a line never overtakes what was pushed before it.
-		lines := s.takeSidebar()
-		s.batch, _, _ = s.backlog.Take(s.batch)
-		for _, line := range lines {
-			s.batch = append(s.batch, &chat.Event{Data: &reply{Type: "conversation_updated", Data: line}})
-		}
-		out, _ = s.appendBatch(out)
+	// Taken first and written last, a line never overtakes what was pushed before it.
+	lines := s.takeSidebar()
+	s.batch, _, _ = s.backlog.Take(s.batch)
+	for _, line := range lines {
+		s.batch = append(s.batch, &chat.Event{Data: &reply{Type: "conversation_updated", Data: line}})
 	}
+	out := s.appendBatch((*buffer)[:0])
 	if s.pingDue.Swap(false) {
 		out = appendFrame(out, finalPing, nil)
 	}
@@ -58,36 +50,23 @@ func (s *socket) flush(last bool) {
 	}
 }
 
-// appendBatch reports false if it has to stop at a promise.
-func (s *socket) appendBatch(out []byte) (_ []byte, whole bool) {
+func (s *socket) appendBatch(out []byte) []byte {
 	const worthKeeping = 64
-	for ; s.written < len(s.batch); s.written++ {
-		frame := frameOf(s.batch[s.written])
-		if frame == nil {
-			return out, false
-		}
-		out = appendFrame(out, finalText, frame)
+	for _, event := range s.batch {
+		out = appendFrame(out, finalText, frameOf(event))
 	}
 	clear(s.batch)
-	if s.batch, s.written = s.batch[:0], 0; cap(s.batch) > worthKeeping {
+	if s.batch = s.batch[:0]; cap(s.batch) > worthKeeping {
 		s.batch = nil
 	}
-	return out, true
+	return out
 }
 
-// frameOf returns nil for a promise that is not kept yet.
 func frameOf(event *chat.Event) []byte {
-	switch data := event.Data.(type) {
-	case *reply:
+	if _, isReply := event.Data.(*reply); isReply {
 		return event.JSON()
-	case *promise:
-		if kept := data.kept.Load(); kept != nil {
-			return (&chat.Event{Data: kept}).JSON()
-		}
-		return nil
-	default:
-		return event.Frame(encode)
 	}
+	return event.Frame(encode)
 }
 
 // encode adds the ids to the event's data, unless they are there already.

@@ -2,6 +2,7 @@ package ws
 
 import (
 	"encoding/json"
+	"errors"
 	"runtime/debug"
 	"time"
 
@@ -17,7 +18,11 @@ type request struct {
 	RequestID json.RawMessage `json:"requestId"`
 	Data      json.RawMessage `json:"data"`
 
-	by chat.Principal
+	conversation int64 // zero if it has none
+	fault        error // why it is refused unread
+	cost         int   // its share of the socket's pending
+	by           chat.Principal
+	held         *feed // keeps events back until the acknowledgement
 }
 
 func (r *request) decode(into any) error {
@@ -30,23 +35,6 @@ func (r *request) decode(into any) error {
 	return api.Unmarshal(r.Data, into)
 }
 
-// about decodes a frame that must name a conversation, and returns its id.
-func (r *request) about(into any) (int64, error) {
-	var named struct {
-		ConversationID api.ID `json:"conversationId"`
-	}
-	if err := r.decode(&named); err != nil {
-		return 0, err
-	}
-	if named.ConversationID == 0 {
-		return 0, chat.ErrInvalid.Withf("conversationId is required")
-	}
-	if into == nil {
-		return int64(named.ConversationID), nil
-	}
-	return int64(named.ConversationID), r.decode(into)
-}
-
 func (r *request) reply(kind string, data any) *reply { return &reply{kind, r.RequestID, data} }
 
 func refusal(requestID json.RawMessage, err error) *reply {
@@ -55,31 +43,80 @@ func refusal(requestID json.RawMessage, err error) *reply {
 }
 
 func (s *socket) handle(text []byte) {
-	defer func() {
-		if reason := recover(); reason != nil {
-			s.edge.Log.Error("a frame's handler panicked", "panic", reason, "stack", string(debug.Stack()))
-			s.hangUp(chat.ErrInternal)
+	defer s.survive()
+	if s.isClosing() {
+		return
+	}
+	r := &request{}
+	r.fault = api.Unmarshal(text, r)
+	if limit := s.edge.Limits.KeyBytes; len(r.RequestID) > limit+len(`""`) {
+		r.RequestID, r.fault = nil, chat.ErrInvalid.Withf("requestId is at most %d bytes (limits.key_bytes)", limit)
+	}
+	if r.fault == nil {
+		r.conversation, r.fault = s.conversationOf(r)
+	}
+	s.enqueue(r, len(text))
+}
+
+func (s *socket) survive() {
+	if reason := recover(); reason != nil {
+		s.edge.Log.Error("a frame's handler panicked", "panic", reason, "stack", string(debug.Stack()))
+		s.hangUp(chat.ErrInternal)
+	}
+}
+
+// conversationOf asks only storage, and never the conversation's owner. A gate or run that is unknown is left for its handler to refuse.
+func (s *socket) conversationOf(r *request) (id int64, err error) {
+	switch r.Type {
+	case "subscribe", "unsubscribe", "send", "typing", "read":
+		var named struct {
+			ConversationID api.ID `json:"conversationId"`
 		}
-	}()
-	var (
-		r   request
-		err error
-	)
+		if err = r.decode(&named); err == nil && named.ConversationID == 0 {
+			err = chat.ErrInvalid.Withf("conversationId is required")
+		}
+		return int64(named.ConversationID), err
+	case "confirm":
+		var (
+			decision actors.Decision
+			gate     *chat.Approval
+		)
+		if err = r.decode(&decision); err != nil {
+			return 0, err
+		}
+		if gate, err = s.edge.Store.Approval(s.edge.ctx, s.who.user.Tenant, decision.PendingTurnID); err == nil {
+			id = gate.Key.ID
+		}
+	case "cancel":
+		var run *chat.Run
+		runID, invalid := r.runID()
+		if invalid != nil {
+			return 0, invalid
+		}
+		if run, err = s.edge.Store.Run(s.edge.ctx, s.who.user.Tenant, runID); err == nil {
+			id = run.Key.ID
+		}
+	}
+	if errors.Is(err, chat.ErrNotFound) {
+		return 0, nil
+	}
+	return id, err
+}
+
+func (s *socket) carryOut(r *request) {
+	defer s.survive()
+	var err error
 	if r.by, err = s.who.current(s.edge.Directory, time.Now()); err != nil {
 		s.hangUp(err)
 	}
 	if s.isClosing() {
 		return
 	}
-	err = api.Unmarshal(text, &r)
-	if limit := s.edge.Limits.KeyBytes; len(r.RequestID) > limit+len(`""`) {
-		r.RequestID, err = nil, chat.ErrInvalid.Withf("requestId is at most %d bytes (limits.key_bytes)", limit)
-	}
-	if err == nil {
-		err = s.dispatch(&r)
+	if err = r.fault; err == nil {
+		err = s.dispatch(r)
 	}
 	if err != nil {
-		s.push(s.refuse(&r, err))
+		s.push(s.refuse(r, err))
 	}
 }
 
@@ -95,7 +132,7 @@ func (s *socket) dispatch(r *request) error {
 	case "subscribe":
 		return s.subscribe(r)
 	case "unsubscribe":
-		return s.unsubscribe(r)
+		s.unsubscribe(r)
 	case "send":
 		s.acknowledge(r, s.send)
 	case "confirm":
@@ -103,7 +140,7 @@ func (s *socket) dispatch(r *request) error {
 	case "cancel":
 		s.acknowledge(r, s.cancel)
 	case "typing":
-		return s.typing(r)
+		return s.edge.Turns.Typing(s.edge.ctx, &r.by, r.conversation)
 	case "read":
 		return s.read(r)
 	case "ping":
@@ -116,27 +153,33 @@ func (s *socket) dispatch(r *request) error {
 
 // acknowledge answers a request ahead of the events that it causes.
 func (s *socket) acknowledge(r *request, act func(*request) (any, error)) {
-	place := &promise{}
-	s.push(place)
-	if data, err := act(r); err != nil {
-		place.kept.Store(s.refuse(r, err))
-	} else {
-		place.kept.Store(r.reply(r.Type+"_ack", data))
+	s.setAcking(r, true)
+	if f := s.feedOf(r.conversation); f != nil {
+		r.held = f.hold()
 	}
+	if data, err := act(r); err != nil {
+		s.push(s.refuse(r, err))
+	} else {
+		s.push(r.reply(r.Type+"_ack", data))
+	}
+	if r.held != nil {
+		r.held.letGo()
+	}
+	s.setAcking(r, false)
 	s.flush(false)
 }
 
 func (s *socket) send(r *request) (any, error) {
 	var draft im.Draft
-	id, err := r.about(&draft)
-	if err != nil {
+	if err := r.decode(&draft); err != nil {
 		return nil, err
 	}
-	if s.feedOf(id) == nil {
-		f, err := s.openFeed(&r.by, id, nil, nil)
+	if r.held == nil {
+		f, err := s.openFeed(&r.by, r.conversation, nil, nil)
 		if err != nil {
 			return nil, err
 		}
+		r.held = f.hold()
 		f.begin()
 	}
 	return im.Send(s.edge.ctx, s.edge.Core, &r.by, &draft)
@@ -157,36 +200,30 @@ func (s *socket) confirm(r *request) (any, error) {
 	}, nil
 }
 
-func (s *socket) cancel(r *request) (any, error) {
+func (r *request) runID() (string, error) {
 	var body struct {
 		RunID string `json:"runId"`
 	}
-	if err := r.decode(&body); err != nil {
-		return nil, err
+	err := r.decode(&body)
+	if err == nil && !chat.ValidName(body.RunID) {
+		err = chat.ErrInvalid.Withf("runId is required: the id of a run")
 	}
-	if !chat.ValidName(body.RunID) {
-		return nil, chat.ErrInvalid.Withf("runId is required: the id of a run")
-	}
-	run, err := s.edge.Turns.Cancel(s.edge.ctx, &r.by, body.RunID)
+	return body.RunID, err
+}
+
+func (s *socket) cancel(r *request) (any, error) {
+	runID, _ := r.runID() // conversationOf has checked it
+	run, err := s.edge.Turns.Cancel(s.edge.ctx, &r.by, runID)
 	if err != nil {
 		return nil, err
 	}
 	return map[string]any{"conversationId": run.Key.ID, "runId": run.ID, "runStatus": run.Status}, nil
 }
 
-func (s *socket) typing(r *request) error {
-	id, err := r.about(nil)
-	if err != nil {
-		return err
-	}
-	return s.edge.Turns.Typing(s.edge.ctx, &r.by, id)
-}
-
 func (s *socket) read(r *request) error {
 	var mark im.Mark
-	id, err := r.about(&mark)
-	if err != nil {
+	if err := r.decode(&mark); err != nil {
 		return err
 	}
-	return mark.Save(s.edge.ctx, s.edge.Core, &r.by, id)
+	return mark.Save(s.edge.ctx, s.edge.Core, &r.by, r.conversation)
 }

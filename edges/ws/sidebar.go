@@ -21,17 +21,30 @@ func (s *socket) changed(id, lastSeq int64, removed bool) {
 	case s.lastRemoved == id:
 		s.lastRemoved = 0
 	}
-	if s.sidebar == nil {
-		s.sidebar = map[int64]sidebarLine{}
-	}
-	s.sidebar[id] = sidebarLine{id, lastSeq, removed}
+	s.keepLine(sidebarLine{id, lastSeq, removed})
 	s.wake()
 }
 
+func (s *socket) keepLine(line sidebarLine) {
+	if s.sidebar == nil {
+		s.sidebar = map[int64]sidebarLine{}
+	}
+	s.sidebar[line.ConversationID] = line
+}
+
+// takeSidebar leaves the lines that an acknowledgement must precede.
 func (s *socket) takeSidebar() map[int64]sidebarLine {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	lines := s.sidebar
-	s.sidebar = nil
+	if s.sidebar = nil; lines == nil {
+		return nil
+	}
+	for id, l := range s.lanes {
+		if line, ok := lines[id]; ok && l.acking {
+			s.keepLine(line)
+			delete(lines, id)
+		}
+	}
 	return lines
 }

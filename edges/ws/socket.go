@@ -30,6 +30,7 @@ type socket struct {
 	backlog *subscriber.Backlog
 	pingDue atomic.Bool
 	helpers sync.WaitGroup // the goroutine that hangs up
+	working sync.WaitGroup // the lanes
 
 	// Guarded by the flushers' lock.
 	inLine bool
@@ -40,18 +41,21 @@ type socket struct {
 
 	flushing sync.Mutex
 	batch    []*chat.Event // taken from the backlog
-	written  int           // how many of batch
 
 	mu          sync.Mutex
 	closing     bool
 	feeds       map[int64]*feed
 	sidebar     map[int64]sidebarLine
 	lastRemoved int64
+	opening     int // feeds that have not begun
+	lanes       map[int64]*lane
+	pending     int       // the cost of the frames in the lanes
+	room        sync.Cond // signalled when pending falls
 }
 
 func newSocket(e *Edge, who identity) *socket {
 	s := &socket{edge: e, who: who, heardAt: time.Now(), feeds: map[int64]*feed{}}
-	s.wire.unstuck = s.wake
+	s.wire.unstuck, s.room.L = s.wake, &s.mu
 	s.backlog = subscriber.NewBacklog(e.Limits.SubscriberBytes, s.wire.unstuck)
 	return s
 }
@@ -69,6 +73,7 @@ func (s *socket) serve() {
 			aside(func() { open = s.receive(kind, body) == nil })
 		}
 	}
+	s.working.Wait() // a frame that has arrived is carried out, though its client has gone
 	stopSidebar()
 	s.release()
 }

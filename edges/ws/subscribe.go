@@ -32,7 +32,7 @@ func (s *socket) subscribe(r *request) error {
 		After    string `json:"after"`
 		AfterSeq *int64 `json:"afterSeq"`
 	}
-	id, err := r.about(&body)
+	err := r.decode(&body)
 	if err != nil {
 		return err
 	}
@@ -46,10 +46,10 @@ func (s *socket) subscribe(r *request) error {
 			return err
 		}
 	}
-	if f := s.feedOf(id); f != nil {
+	if f := s.feedOf(r.conversation); f != nil {
 		return s.subscribeAgain(r, f)
 	}
-	f, err := s.openFeed(&r.by, id, after, body.AfterSeq)
+	f, err := s.openFeed(&r.by, r.conversation, after, body.AfterSeq)
 	if err != nil {
 		return err
 	}
@@ -85,14 +85,9 @@ func viewOf(snapshot *chat.Snapshot, cursor chat.Cursor, viewer *chat.Principal)
 	return view
 }
 
-func (s *socket) unsubscribe(r *request) error {
-	id, err := r.about(nil)
-	if err != nil {
-		return err
-	}
-	if f := s.feedOf(id); f != nil {
+func (s *socket) unsubscribe(r *request) {
+	if f := s.feedOf(r.conversation); f != nil {
 		f.stop()
 	}
-	s.push(r.reply("unsubscribed", map[string]int64{"conversationId": id}))
-	return nil
+	s.push(r.reply("unsubscribed", map[string]int64{"conversationId": r.conversation}))
 }

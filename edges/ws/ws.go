@@ -1,9 +1,9 @@
 // Package ws is the WebSocket edge: many conversations on one socket.
 //
-// A socket costs one parked reader. Its frames are handled one at a time, in
-// order. Everything that it is told waits in one bounded backlog, which a few
-// shared flushers write without ever blocking; only a socket whose kernel buffer
-// is full gets a writer of its own, for as long as that lasts.
+// A socket costs one parked reader. Its frames are handled in order, in a lane
+// for each conversation. Everything that it is told waits in one bounded backlog,
+// which a few shared flushers write without ever blocking; only a socket whose
+// kernel buffer is full gets a writer of its own, for as long as that lasts.
 package ws
 
 import (
