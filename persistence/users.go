@@ -2,6 +2,7 @@ package persistence
 
 import (
 	"context"
+	"errors"
 
 	"github.com/uptrace/bun"
 
@@ -23,9 +24,10 @@ func (s *Store) UsersSince(ctx context.Context, version int64) (records []direct
 
 // SaveUser implements directory.Store. The counter's row lock makes versions commit in order.
 func (s *Store) SaveUser(ctx context.Context, record directory.Record, audit chat.Audit) error {
-	return s.within(ctx, quick, func(ctx context.Context) error {
+	err := s.within(ctx, quick, func(ctx context.Context) error {
 		return s.writes.RunInTx(ctx, nil, func(ctx context.Context, tx bun.Tx) error {
-			if err := tx.NewRaw("UPDATE counters SET value = value + 1 WHERE name = 'users' RETURNING value").Scan(ctx, &record.Version); err != nil {
+			next := tx.NewRaw("UPDATE counters SET value = value + 1 WHERE name = 'users' AND value = ? RETURNING value", record.Version-1)
+			if err := next.Scan(ctx, &record.Version); err != nil {
 				return err
 			}
 			_, err := tx.ExecContext(ctx, "INSERT INTO users VALUES (?, ?, ?, ?) ON CONFLICT (tenant, id) DO UPDATE SET version = excluded.version, body = excluded.body",
@@ -36,4 +38,8 @@ func (s *Store) SaveUser(ctx context.Context, record directory.Record, audit cha
 			return err
 		})
 	})
+	if errors.Is(err, chat.ErrNotFound) {
+		return directory.ErrStale
+	}
+	return err
 }

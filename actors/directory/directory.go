@@ -6,6 +6,7 @@ package directory
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -26,8 +27,12 @@ type Record struct {
 type Store interface {
 	// UsersSince returns the records with a higher version, in order.
 	UsersSince(ctx context.Context, version int64) ([]Record, error)
+	// SaveUser stores the record if its version is the next one, and is otherwise ErrStale.
 	SaveUser(ctx context.Context, record Record, audit chat.Audit) error
 }
+
+// ErrStale says that the directory has changed since it was read.
+var ErrStale = errors.New("the directory's version is not the stored one")
 
 type userKey struct{ tenant, id string }
 
@@ -39,7 +44,7 @@ type Directory struct {
 	roles      map[string]chat.Grants
 	configured map[userKey]chat.User
 
-	editing sync.Mutex // one Put or Delete at a time
+	editing sync.Mutex // so that a node's own edits do not make each other stale
 
 	mu         sync.RWMutex
 	version    int64
@@ -67,10 +72,7 @@ func New(store Store, roles map[string]chat.Grants, users []chat.User) *Director
 
 // Refresh reads the changes made on any node.
 func (d *Directory) Refresh(ctx context.Context) error {
-	d.mu.RLock()
-	version := d.version
-	d.mu.RUnlock()
-	records, err := d.store.UsersSince(ctx, version)
+	records, err := d.store.UsersSince(ctx, d.latest())
 	if len(records) == 0 {
 		return err
 	}
@@ -83,6 +85,12 @@ func (d *Directory) Refresh(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (d *Directory) latest() int64 {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return d.version
 }
 
 // KeepFresh refreshes once a second until ctx is done.

@@ -1,7 +1,9 @@
 package directory
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"github.com/parley/parley/actors/chat"
 )
@@ -51,13 +53,20 @@ func (d *Directory) edit(ctx context.Context, admin *chat.Principal, action stri
 	if err := d.Refresh(ctx); err != nil {
 		return err
 	}
-	if err := check(d.find(admin.Tenant, record.User.ID)); err != nil {
-		return err
+	for {
+		record.Version = d.latest() + 1
+		if err := check(d.find(admin.Tenant, record.User.ID)); err != nil {
+			return err
+		}
+		saveErr := d.store.SaveUser(ctx, record, admin.Audit(action, chat.Now(), record.User))
+		if saveErr != nil && !errors.Is(saveErr, ErrStale) {
+			return saveErr
+		}
+		// Another round needs another node's edit to check against.
+		if err := d.Refresh(ctx); err != nil || saveErr == nil || d.latest() < record.Version {
+			return cmp.Or(err, saveErr)
+		}
 	}
-	if err := d.store.SaveUser(ctx, record, admin.Audit(action, chat.Now(), record.User)); err != nil {
-		return err
-	}
-	return d.Refresh(ctx)
 }
 
 func (d *Directory) validate(user chat.User) error {
