@@ -59,7 +59,7 @@ type App struct {
 	// public is every route, and private those that need a token.
 	public, private chi.Router
 
-	// intake runs until shutdown begins, and background until the turns have stopped.
+	// intake runs for as long as the node takes messages, and background until the turns have stopped.
 	intake, background []func(context.Context)
 	// hangUps end connections that the HTTP server does not track, after the turns have stopped.
 	hangUps []func(context.Context)

@@ -49,9 +49,10 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 		_ = listener.Close()
 	} else {
 		a.core.Turns.Drain()
+		stopIntake()
 	}
-	stopIntake()
 	a.stopTurns()
+	stopIntake() // an heir listens to the chat platforms only once this node has finished with shard 0
 	a.core.Turns.Drain()
 	stopBackground()
 	a.env.Work.Wait()

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
+	"github.com/parley/parley/actors/chat"
 	. "github.com/parley/parley/testkit"
 	"github.com/parley/parley/testkit/chaos"
 	"github.com/parley/parley/testkit/fakemodel"
@@ -56,5 +58,30 @@ func TestOneNodeListensAndAnotherFinishesItsAnswers(t *testing.T) {
 	chaos.Balanced(t, first, second)
 	oneListens()
 	second.Stop()
+	b.settle()
+}
+
+func TestANodeListensForAsLongAsItFinishesShardZero(t *testing.T) {
+	t.Parallel()
+	w := NewWorld(t)
+	w.Database = postgres.Database(t)
+	b, cluster := newBench(t, w, "feishu", false), chaos.NewCluster(t, w, 2)
+	leader, heir := cluster.Launch(0), cluster.Launch(1)
+	chaos.Balanced(t, leader, heir)
+	inShardZero := func(id int64) bool { return chat.Key{Tenant: chat.DefaultTenant, ID: id}.Shard() == 0 }
+	if !slices.ContainsFunc(chaos.OwnedBy(leader), inShardZero) {
+		leader, heir = heir, leader
+	}
+	ids := chaos.OwnedBy(leader)
+	more := w.Model.Hold("so far")
+	turn := heir.As("ada").Chat(JSON{"conversationId": ids[slices.IndexFunc(ids, inShardZero)], "message": "go"}).UntilText("so far")
+
+	leader.Signal(syscall.SIGTERM)
+	Eventually(t, "the heir has the other shards", func() bool { return len(chaos.OwnedBy(heir)) == chat.Shards })
+	Eventually(t, "a node listens", func() bool { return b.chat.Sockets() == 1 })
+	b.settle()
+	close(more)
+	Equal(t, "the turn was not cut short", turn.Finish().Want("chunk done").Text(), "so far")
+	Equal(t, "the exit code", leader.ExitCode(), 0)
 	b.settle()
 }
