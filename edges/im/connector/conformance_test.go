@@ -127,6 +127,7 @@ func TestConformance(t *testing.T) {
 		{"a forged or stale signature", webhook, forgedSignature},
 		{"an unlinked sender", connect, unlinkedSender},
 		{"what cannot be answered", webhook, unanswerable},
+		{"a sender who is over a limit", webhook, overALimit},
 		{"a DM is private to its user", connect, privateDM},
 		{"another bot that answers everything", connect, botThatAnswersEverything},
 		{"rules", webhook, rules},

@@ -76,9 +76,14 @@ func (c *Connector) Message(ctx context.Context, m Message) error {
 	switch {
 	case !refusal(err):
 		return err
-	case asked && !errors.Is(err, chat.ErrConflict): // a conflict is a known message that was edited since
+	case errors.Is(err, chat.ErrConflict): // a known message that was edited since
+		return nil
+	case asked:
 		return c.refuse(ctx, m, err)
+	case errors.Is(err, chat.ErrLimit): // nobody is to be told, so the platform must keep the message and deliver it again
+		return err
 	default:
+		c.Log.Warn("a chat message that asked nothing was refused", "channel", c.Name, "message", m.ID, "error", err)
 		return nil
 	}
 }

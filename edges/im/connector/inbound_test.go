@@ -105,6 +105,20 @@ func unanswerable(b *bench) {
 	Equal(b, "runs", b.runs(), nil)
 }
 
+func overALimit(b *bench) {
+	b.Configure(`limits: {queued_turns: 1, user_turns: 1}`)
+	b.start()
+	more := b.Model.Hold("first")
+	for _, text := range []string{"runs", "waits", "one too many"} {
+		b.chat.Say(said{From: ada, Text: text})
+	}
+	Equal(b, "who is told", b.await("limits.queued_turns").Person, ada)
+	mention := b.chat.Say(said{From: ada, Group: ops, Text: "and here", Mention: true})
+	Equal(b, "where she is told", b.await("limits.user_turns").Thread, mention.ID)
+	close(more)
+	b.await("echo: waits")
+}
+
 func privateDM(b *bench) {
 	b.start()
 	link := func(user string, identities JSON) {
