@@ -55,8 +55,8 @@ func (s *state) repeat(from *chat.Principal, post *chat.Post, f facts) (*chat.Re
 		return nil, conflict
 	}
 	run := s.knownRun(first.RunID, f)
-	// A chat platform resends by itself; that is nobody asking for a retry.
-	if run != nil && run.User.ID == from.ID && !run.Lent() && run.Origin == nil {
+	// A chat platform resends by itself, and so does a node, whose copy has the stored id. Neither is anyone asking for a retry.
+	if run != nil && run.User.ID == from.ID && !run.Lent() && run.Origin == nil && first.Message.ID != post.Message.ID {
 		s.retry(run, from)
 	}
 	return &chat.Reply{Message: first.AsMessage(), Run: run, Duplicate: true}, nil
