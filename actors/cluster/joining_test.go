@@ -59,7 +59,15 @@ func TestNodesProveThemselvesToAGuardedEtcd(t *testing.T) {
 	wantRefused(t, mistaken, "invalid user ID or password")
 	Lacks(t, "the log", mistaken.Log(), "a-mistaken-password")
 
-	first, second := launch(password), launch(password)
+	// The first node must log in again to hear of the second, since a new password voids its token, as a crash of etcd may.
+	first := launch(password).Ready()
+	root := etcdAs(t, server, "root")
+	if _, err := root.UserChangePassword(t.Context(), "parley", password); err != nil {
+		t.Fatal(err)
+	}
+	server.Kill()
+	server.Start()
+	second := launch(password)
 	chaos.Balanced(t, first, second)
 	second.As("ada").Chat(say(chaos.OwnedBy(first)[0], "hi")).Finish().Want("chunk done")
 	Lacks(t, "the logs", first.Log()+second.Log(), password)

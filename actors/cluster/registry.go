@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	etcd "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
@@ -44,13 +45,36 @@ type registry struct {
 }
 
 func (e Etcd) connect() (*etcd.Client, error) {
-	client, err := etcd.New(etcd.Config{
-		Endpoints: e.Endpoints, Username: e.Username, Password: e.Password, TLS: e.TLS, Logger: zap.NewNop(),
+	config := etcd.Config{
+		Endpoints: e.Endpoints, TLS: e.TLS, Logger: zap.NewNop(),
 		DialTimeout: joinWithin, DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: silence, DialOptions: []grpc.DialOption{promptRedial},
-	})
+	}
+	client, err := etcd.New(config)
+	if err == nil && e.Username != "" {
+		client, err = e.logIn(config, client)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("connect to etcd: %w", err)
 	}
+	return client, nil
+}
+
+// logIn returns a client that asks for each of its tokens through the anonymous one, and closes that with itself.
+// Otherwise it would send its old token along, and etcd 3.4 refuses a login that carries a void token.
+func (e Etcd) logIn(config etcd.Config, anonymous *etcd.Client) (*etcd.Client, error) {
+	config.Username, config.Password = e.Username, e.Password
+	config.DialOptions = append(config.DialOptions, grpc.WithChainUnaryInterceptor(
+		func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+			if method == etcdserverpb.Auth_Authenticate_FullMethodName {
+				conn = anonymous.ActiveConnection()
+			}
+			return invoke(ctx, method, request, reply, conn, options...)
+		}))
+	client, err := etcd.New(config)
+	if err != nil {
+		return nil, errors.Join(err, anonymous.Close())
+	}
+	context.AfterFunc(client.Ctx(), func() { _ = anonymous.Close() })
 	return client, nil
 }
 
