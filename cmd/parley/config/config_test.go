@@ -81,7 +81,7 @@ func TestFaultsNameTheirLineAndCause(t *testing.T) {
 		sample + "auth: {}\n":                                        `:11: `,
 		sample + "    tools: [custmr.*]\n":                           `:11: agents.analyst.tools[0] is "custmr.*"`,
 		sample + "    history_messages: -1\n":                        `:11: agents.analyst.history_messages must be a whole number, and not negative`,
-		sample + "    <<: {history_messages: -1}\n":                  `agents.analyst.history_messages cannot be negative`,
+		sample + "    <<: {history_messages: -1}\n":                  `:11: agents.analyst.history_messages must be a whole number, and not negative`,
 		sample + "  second: {}\n":                                    `default_agent is required`,
 		sample + "limits:\n  queued_turns: 0\n":                      `:12: limits.queued_turns must be above zero`,
 		sample + "limits:\n  queued_turns: many\n":                   `:12: limits.queued_turns must be a whole number`,

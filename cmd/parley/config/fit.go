@@ -60,6 +60,13 @@ func (p place) fit(t reflect.Type) ast.Node {
 func (p place) fitPairs(mapping *ast.MappingNode, t reflect.Type) {
 	for _, pair := range mapping.Values {
 		if pair.Key.IsMergeKey() {
+			merged := []ast.Node{pair.Value}
+			if list, ok := pair.Value.(*ast.SequenceNode); ok {
+				merged = list.Values
+			}
+			for _, p.node = range merged {
+				p.fit(t) // a mapping is fitted in place
+			}
 			continue
 		}
 		key := pair.Key.GetToken()
