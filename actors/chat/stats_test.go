@@ -1,14 +1,12 @@
-package chat_test
+package chat
 
 import (
 	"testing"
 	"time"
-
-	"github.com/parley/parley/actors/chat"
 )
 
 func TestQuantilesOfEvenlySpreadLatencies(t *testing.T) {
-	var latencies chat.Latencies
+	var latencies Latencies
 	if _, ok := latencies.Quantile(0.5); ok {
 		t.Error("no turns have a median")
 	}

@@ -32,7 +32,6 @@ type link struct {
 	stop          context.CancelFunc
 	heard         atomic.Int64
 	wantsSidebars atomic.Bool
-	sameSchema    atomic.Bool
 	receiving     sync.Mutex // two connections may overlap
 	down          bool       // as last logged
 
@@ -146,14 +145,14 @@ func (l *link) run(ctx context.Context) {
 			thisPulse, lastPulse = 0, thisPulse
 		}
 		if max(thisPulse, lastPulse) > busy {
-			beat.Await(beat.Beat/2, beat.Beat/4)
+			beat.Await(beat.Beat/2, beat.Beat/3)
 			select {
 			case <-l.wake: // for what this frame takes
 			default:
 			}
 		}
 		if queue := l.take(); len(queue) > 0 || l.channel.urgent() || since(sent) >= heartbeat {
-			l.transmit(bodiesOf(queue, l.sameSchema.Load()))
+			l.transmit(bodiesOf(queue))
 			sent, thisPulse = clock(), thisPulse+len(queue)
 		}
 	}
@@ -175,7 +174,7 @@ func (l *link) transmit(bodies [][]byte) {
 		return // it has gone, and may never be back
 	}
 	for _, f := range frames {
-		f.From, f.Address, f.To, f.Schema, f.Sidebars = n.id, n.Advertise, l.id, schema(), n.Hub.HasSidebars()
+		f.From, f.Address, f.To, f.Sidebars = n.id, n.Advertise, l.id, n.Hub.HasSidebars()
 		n.transport.send(l.address, f.encode())
 	}
 }

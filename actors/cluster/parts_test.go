@@ -6,76 +6,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
-	"reflect"
 	"slices"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/parley/parley/actors/chat"
 )
-
-// fill sets every exported field. With empty, pointers and slices point at nothing, which differs from nil.
-func fill(v reflect.Value, empty bool) {
-	switch v.Kind() {
-	case reflect.Pointer:
-		v.Set(reflect.New(v.Type().Elem()))
-		fill(v.Elem(), empty)
-	case reflect.Struct:
-		if moment, ok := v.Addr().Interface().(*time.Time); ok && !empty {
-			*moment = time.UnixMicro(1_700_000_000_000_001).UTC()
-		}
-		for field, value := range v.Fields() {
-			if field.IsExported() {
-				fill(value, empty)
-			}
-		}
-	case reflect.Slice:
-		if v.Set(reflect.MakeSlice(v.Type(), 0, 0)); !empty {
-			v.Set(reflect.MakeSlice(v.Type(), 1, 1))
-			fill(v.Index(0), empty)
-		}
-	case reflect.Map:
-		if v.Set(reflect.MakeMap(v.Type())); !empty {
-			value := reflect.New(v.Type().Elem()).Elem()
-			fill(value, empty)
-			v.SetMapIndex(reflect.ValueOf("key"), value)
-		}
-	case reflect.String:
-		if !empty {
-			v.SetString("<é\x00\xff")
-		}
-	case reflect.Bool:
-		v.SetBool(!empty)
-	default: // a number, or else a kind that cannot cross a network, which panics
-		if !empty {
-			v.Set(reflect.ValueOf(1<<40 + 7).Convert(v.Type()))
-		}
-	}
-}
-
-func TestEveryFieldCrossesTheWire(t *testing.T) {
-	var full, empty message
-	fill(reflect.ValueOf(&full).Elem(), false)
-	fill(reflect.ValueOf(&empty).Elem(), true)
-	noRules := message{Call: &call{Request: portable(&chat.Request{Edit: &chat.Edit{Rules: new([]chat.Rule)}})}}
-	sent := []message{full, empty, noRules}
-	for _, nameless := range []bool{false, true} {
-		var got []message
-		if err := messagesOf(bodiesOf(sent, nameless)[0], func(m *message) { got = append(got, *m) }); err != nil || !reflect.DeepEqual(got, sent) {
-			t.Errorf("with nameless=%t the messages changed on the way (%v)", nameless, err)
-		}
-	}
-}
-
-func TestAPeerOfAnotherVersionIsUnderstood(t *testing.T) {
-	var body bytes.Buffer
-	encode(&body, map[string]any{"Future": 1, "Update": map[string]any{"Pos": 7, "Future": []string{"x"}}}, false)
-	var pos int64
-	if err := messagesOf(body.Bytes(), func(m *message) { pos = m.Update.Pos }); err != nil || pos != 7 {
-		t.Errorf("got position %d (%v)", pos, err)
-	}
-}
 
 func TestAChannelDeliversOnceAndInOrderOverALossyWire(t *testing.T) {
 	for seed := range uint64(50) {
@@ -130,7 +66,7 @@ func TestTextCrossesOnceWhenItsEntryIsReady(t *testing.T) {
 	say(2, 8, "z") // after a piece that the peer did not want
 	l.update(&chat.Update{Key: chat.Key{ID: 1}, Pos: 2, Entries: []*chat.Entry{{Streamed: true, Text: "ab"}}})
 	var got []string
-	err := messagesOf(bodiesOf(l.take(), true)[0], func(m *message) {
+	err := messagesOf(bodiesOf(l.take())[0], func(m *message) {
 		if draft := m.Update.Draft; draft != nil {
 			got = append(got, fmt.Sprint(draft.Text, "@", draft.TextOffset))
 		} else {

@@ -70,7 +70,6 @@ func (n *Node) receive(encoded []byte) {
 	defer l.receiving.Unlock()
 	l.heard.Store(clock())
 	l.wantsSidebars.Store(f.Sidebars)
-	l.sameSchema.Store(f.Schema == schema())
 	arrived := l.channel.receive(f)
 	if arrived.urge {
 		signal(l.wake)

@@ -31,7 +31,7 @@ type calls struct {
 
 // Ask implements chat.Router. It holds the request while its shard moves, and sends it again.
 func (n *Node) Ask(ctx context.Context, request *chat.Request) (*chat.Reply, error) {
-	c := call{Request: portable(request), Expires: time.Now().Add(holdFor)}
+	c := call{Request: request, Expires: time.Now().Add(holdFor)}
 	ctx, cancel := context.WithDeadline(ctx, c.Expires)
 	defer cancel()
 	for wait := 5 * time.Millisecond; ; wait = min(2*wait, 250*time.Millisecond) {

@@ -2,20 +2,18 @@ package cluster
 
 import (
 	"bytes"
-	"fmt"
-	"hash/fnv"
-	"reflect"
 	"sync"
 	"time"
-
-	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/parley/parley/actors/chat"
 )
 
-// Everything is MessagePack, which unlike the JSON form has every exported field.
-// Field names are left out for a peer with the same schema, which halves the cost.
-// Any other gets them, so that nodes of two versions can talk during an upgrade.
+// The rules in chat/wire.go hold for these types too.
+
+//go:generate go run github.com/tinylib/msgp@v1.6.5 -io=false -tests=false -unexported
+
+//msgp:timezone utc
+//msgp:vartuple frame message call answer
 
 // bodyBytes is where a body ends, after the message that passes it.
 const bodyBytes = 256 << 10
@@ -23,7 +21,6 @@ const bodyBytes = 256 << 10
 // A frame is a link's state, and perhaps a body of messages.
 type frame struct {
 	From, Address, To string
-	Schema            uint64
 	// Seq numbers the body, or the next one if there is none. First is the oldest that can still be sent again.
 	Seq, First int64
 	// Ack is the number of the body that the sender expects next. Missing says that it has seen a later one.
@@ -34,28 +31,15 @@ type frame struct {
 	// Sidebars says that the sender has users who watch their lists of conversations.
 	Sidebars bool
 	// Body follows the other fields as it is, which spares it two copies.
-	Body []byte `msgpack:"-"`
-}
-
-func (f *frame) encode() []byte {
-	encoded := bytes.NewBuffer(make([]byte, 0, 256+len(f.Body)))
-	encode(encoded, f, false)
-	return append(encoded.Bytes(), f.Body...)
-}
-
-func frameOf(encoded []byte) (*frame, error) {
-	f, rest := new(frame), bytes.NewBuffer(encoded)
-	err := decode(rest, f)
-	f.Body = rest.Bytes()
-	return f, err
+	Body []byte `msg:"-"`
 }
 
 // A message has one of its fields set.
 type message struct {
-	Call    *call        `msgpack:",omitempty"`
-	Answer  *answer      `msgpack:",omitempty"`
-	Update  *chat.Update `msgpack:",omitempty"`
-	Unwatch *chat.Key    `msgpack:",omitempty"`
+	Call    *call
+	Answer  *answer
+	Update  *chat.Update
+	Unwatch *chat.Key
 }
 
 type call struct {
@@ -76,87 +60,38 @@ type answer struct {
 	Passed int64
 }
 
-func init() {
-	// Clients see times in UTC on every node. The library would decode them as local.
-	msgpack.Register(time.Time{}, nil, func(decoder *msgpack.Decoder, into reflect.Value) error {
-		moment, err := decoder.DecodeTime()
-		*into.Addr().Interface().(*time.Time) = moment.UTC()
-		return err
-	})
+func (f *frame) encode() []byte {
+	encoded, _ := f.MarshalMsg(make([]byte, 0, f.Msgsize()+len(f.Body))) // plain data always encodes
+	return append(encoded, f.Body...)
 }
 
-// schema is a digest of every field that a message can hold.
-var schema = sync.OnceValue(func() uint64 {
-	digest, seen := fnv.New64a(), map[reflect.Type]bool{}
-	var describe func(reflect.Type)
-	describe = func(t reflect.Type) {
-		_, _ = fmt.Fprintln(digest, t, t.Kind())
-		switch kind := t.Kind(); {
-		case kind == reflect.Pointer, kind == reflect.Slice, kind == reflect.Map:
-			describe(t.Elem())
-		case kind == reflect.Struct && !seen[t]:
-			seen[t] = true
-			for field := range t.Fields() {
-				if field.IsExported() {
-					_, _ = fmt.Fprintln(digest, t, field.Name)
-					describe(field.Type)
-				}
-			}
-		}
-	}
-	describe(reflect.TypeFor[message]())
-	return digest.Sum64()
-})
-
-func encode(to *bytes.Buffer, value any, nameless bool) {
-	encoder := msgpack.GetEncoder()
-	defer msgpack.PutEncoder(encoder)
-	encoder.Reset(to)
-	encoder.UseCompactInts(true)
-	encoder.UseArrayEncodedStructs(nameless)
-	if err := encoder.Encode(value); err != nil {
-		panic(err) // plain data always encodes
-	}
+func frameOf(encoded []byte) (f *frame, err error) {
+	f = new(frame)
+	f.Body, err = f.UnmarshalMsg(encoded)
+	return f, err
 }
 
-func decode(from *bytes.Buffer, into any) error {
-	decoder := msgpack.GetDecoder()
-	defer msgpack.PutDecoder(decoder)
-	decoder.Reset(from)
-	return decoder.Decode(into)
-}
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
 
-var scratch = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-func bodiesOf(messages []message, nameless bool) (bodies [][]byte) {
-	body := scratch.Get().(*bytes.Buffer)
+func bodiesOf(messages []message) (bodies [][]byte) {
+	body := scratch.Get().(*[]byte)
 	defer scratch.Put(body)
 	for len(messages) > 0 {
-		for body.Reset(); len(messages) > 0 && body.Len() < bodyBytes; messages = messages[1:] {
-			encode(body, &messages[0], nameless)
+		for *body = (*body)[:0]; len(messages) > 0 && len(*body) < bodyBytes; messages = messages[1:] {
+			*body, _ = messages[0].MarshalMsg(*body)
 		}
-		bodies = append(bodies, bytes.Clone(body.Bytes()))
+		bodies = append(bodies, bytes.Clone(*body))
 	}
 	return bodies
 }
 
-func messagesOf(body []byte, each func(*message)) error {
-	for rest := bytes.NewBuffer(body); rest.Len() > 0; {
+func messagesOf(body []byte, each func(*message)) (err error) {
+	for len(body) > 0 {
 		var m message
-		if err := decode(rest, &m); err != nil {
+		if body, err = m.UnmarshalMsg(body); err != nil {
 			return err
 		}
 		each(&m)
 	}
 	return nil
-}
-
-// portable returns the request in a form that keeps its meaning: a pointer to no rules would arrive as no pointer.
-func portable(request *chat.Request) *chat.Request {
-	copied := *request
-	if edit := request.Edit; edit != nil && edit.Rules != nil && *edit.Rules == nil {
-		copied.Edit = new(*edit)
-		copied.Edit.Rules = &[]chat.Rule{}
-	}
-	return &copied
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func (s *state) edit(by *chat.Principal, edit *chat.Edit) error {
-	leaving := edit.Name == nil && edit.Rules == nil && edit.Add == nil && !edit.Delete && slices.Equal(edit.Remove, []string{by.ID})
+	leaving := edit.Name == nil && edit.Rules == nil && len(edit.Add) == 0 && !edit.Delete && slices.Equal(edit.Remove, []string{by.ID})
 	switch {
 	case by.ID != s.conversation.Owner && !leaving:
 		return chat.ErrForbidden.Withf("only the conversation's owner may do this")
