@@ -19,20 +19,20 @@ func (s *Store) unblocked(use func() error) error {
 	if s.sharedSession == "" {
 		return use()
 	}
-	done, gaveUp := make(chan struct{}), make(chan struct{})
+	waiting, done := context.WithCancel(context.Background())
+	gaveUp := make(chan struct{})
 	suspicion := time.AfterFunc(suspectAfter, func() {
 		defer close(gaveUp)
-		for {
-			_ = s.exec(context.Background(), evictStalled, s.sharedSession) // it logs its faults
+		for waiting.Err() == nil {
+			_ = s.exec(waiting, evictStalled, s.sharedSession) // it logs its faults
 			select {
-			case <-done:
-				return
+			case <-waiting.Done():
 			case <-time.After(suspectAfter):
 			}
 		}
 	})
 	err := use()
-	if close(done); !suspicion.Stop() {
+	if done(); !suspicion.Stop() {
 		<-gaveUp
 	}
 	return err

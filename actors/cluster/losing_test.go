@@ -119,6 +119,8 @@ func TestANodeThatItsPeersCannotReachHandsItsShardsOver(t *testing.T) {
 	})
 	Equal(t, "its outcome is unknown", ada.Follow(changing.RunID).Finish().Last().Data.Get("outcomeUnknown").Bool(), false)
 	awaitUnready(isolated)
+	refusal := isolated.As("ada").Do(http.MethodPost, ACP+"/chat/stream", say(ids[2], "refused")).Want(http.StatusServiceUnavailable)
+	Equal(t, "it says that it is cut off", strings.Contains(refusal.Body, "cut off"), true)
 
 	Equal(t, "how the socket that it cannot feed is closed", watching.Closed(), 1011)
 	resumed := r.nodes[2].As("bob").Socket()

@@ -97,7 +97,8 @@ func (n *Node) try(ctx context.Context, node string, c call) *answer {
 		}
 	}
 	v, l := n.view.Load(), n.link(node)
-	if l == nil || !v.answers(node) && !l.channel.reachable() {
+	cutOff := func() bool { return !l.channel.reachable() && n.Ready() != nil }
+	if l == nil || !v.answers(node) && !l.channel.reachable() || cutOff() {
 		return moved
 	}
 	n.callsMu.Lock()
@@ -114,7 +115,7 @@ func (n *Node) try(ctx context.Context, node string, c call) *answer {
 			return a
 		case <-v.replaced:
 			v = n.view.Load()
-			waiting = v.answers(node)
+			waiting = v.answers(node) && !cutOff()
 		case <-ctx.Done():
 			waiting = false
 		}
