@@ -24,7 +24,7 @@ func nodes(l *lab) error {
 		{name: "paced, 60 streams", load: turnLoad{clients: 60, gap: gap}},
 		{name: "paced, 200 streams", load: turnLoad{clients: 200, gap: gap}},
 		{name: "paced, 500 streams", load: turnLoad{clients: 500, gap: gap}},
-		{name: "paced, 1500 streams", load: turnLoad{clients: 1500, gap: gap}},
+		{name: "crowd, 1500 streams", load: turnLoad{clients: 1500, gap: gap}},
 	} {
 		if !strings.Contains(r.name, *only) {
 			continue
