@@ -28,15 +28,14 @@ type flights struct {
 	close   context.CancelFunc
 	running sync.WaitGroup
 
-	grounded  bool // no more may leave
-	awaited   int  // calls between their dispatch and their stored result
-	inShard   [chat.Shards]int
+	grounded  bool        // no more may leave
+	awaited   map[int]int // by shard, the calls between their dispatch and their stored result
 	allLanded chan struct{}
 }
 
 // Start must be called once before any turn runs.
 func (p *Pipeline) Start() {
-	p.flights.byCall, p.flights.allLanded = map[string]*flight{}, make(chan struct{}, 1)
+	p.flights.byCall, p.flights.awaited, p.flights.allLanded = map[string]*flight{}, map[int]int{}, make(chan struct{}, 1)
 	p.flights.closing, p.flights.close = context.WithCancel(context.Background())
 }
 
@@ -51,8 +50,8 @@ func (p *Pipeline) Close() {
 func (p *Pipeline) Land(ctx context.Context) {
 	p.flights.mu.Lock()
 	p.flights.grounded = true
+	p.flights.tellIfLanded()
 	p.flights.mu.Unlock()
-	p.flights.count(0, 0)
 	select {
 	case <-p.flights.allLanded:
 	case <-ctx.Done():
@@ -63,7 +62,7 @@ func (p *Pipeline) Land(ctx context.Context) {
 func (p *Pipeline) Changing(shard int) bool {
 	p.flights.mu.Lock()
 	defer p.flights.mu.Unlock()
-	return p.flights.inShard[shard] > 0
+	return p.flights.awaited[shard] > 0
 }
 
 // count keeps the number of calls that Land waits for. It refuses one more once they are grounded.
@@ -73,14 +72,21 @@ func (f *flights) count(shard, change int) bool {
 	if f.grounded && change > 0 {
 		return false
 	}
-	f.inShard[shard] += change
-	if f.awaited += change; f.grounded && f.awaited == 0 {
+	if f.awaited[shard] += change; f.awaited[shard] == 0 {
+		delete(f.awaited, shard)
+	}
+	f.tellIfLanded()
+	return true
+}
+
+// tellIfLanded needs the lock.
+func (f *flights) tellIfLanded() {
+	if f.grounded && len(f.awaited) == 0 {
 		select {
 		case f.allLanded <- struct{}{}:
 		default:
 		}
 	}
-	return true
 }
 
 func (p *Pipeline) change(ctx context.Context, s *Session, call *openCall, tool *Known) error {
