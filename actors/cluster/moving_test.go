@@ -1,6 +1,11 @@
 package cluster_test
 
 import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"os"
 	"strconv"
@@ -76,6 +81,37 @@ func TestAPlannedMoveWaitsForNoTurnAndBreaksNone(t *testing.T) {
 	Equal(t, "model and tool calls", []int{len(r.Model.Requests()), len(r.Tools.Calls("note"))}, []int{6, 1})
 }
 
+func TestAStoppingNodeAnswersWhatHasReachedIt(t *testing.T) {
+	r := newRig(t, 2, patient)
+	old, heir := r.nodes[0], r.nodes[1]
+	ada := old.As("ada")
+	ada.Get("/healthz") // leaves a connection in the pool, as a balancer would
+
+	slow, err := net.Dial("tcp", old.Address())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer slow.Close()
+	const body = `{"message":"late"}`
+	_ = slow.SetDeadline(time.Now().Add(Patience))
+	_, _ = fmt.Fprintf(slow, "POST %s/chat/stream HTTP/1.1\r\nHost: parley\r\nAuthorization: Bearer %s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n",
+		ACP, ada.Token, len(body))
+	answer := bufio.NewReader(slow)
+	status, _ := answer.ReadString('\n')
+	Contains(t, "the sign that the request is being read", status, "100 Continue")
+
+	old.Signal(syscall.SIGTERM)
+	Eventually(t, "the heir has every shard", func() bool { return len(chaos.OwnedBy(heir)) == chat.Shards })
+	ada.Chat(JSON{"message": "pooled"}).Finish().Want("chunk done")
+	if _, err := ada.Try(http.MethodGet, "/healthz", nil); !errors.Is(err, syscall.ECONNREFUSED) { //nolint:bodyclose // there is no response
+		t.Errorf("the pooled connection was kept, or a new one taken: %v", err)
+	}
+	_, _ = io.WriteString(slow, body)
+	rest, _ := io.ReadAll(answer)
+	Contains(t, "the answer to the slow request", string(rest), `"status":"success"`)
+	Equal(t, "the exit code", old.ExitCode(), 0)
+}
+
 func TestANodeTakesBackWhatItsHeirLeaves(t *testing.T) {
 	r := newRig(t, 1, patient)
 	ada, first := r.nodes[0].As("ada"), r.nodes[0]
@@ -130,10 +166,6 @@ func TestARollingRestartBehindNginxFailsNoTurn(t *testing.T) {
 			for !ended.Load() {
 				request := JSON{"conversationId": 1 + client/2, "message": addNote, "clientMsgId": strconv.FormatInt(turns.Add(1), 10)}
 				reply := ada.Do(http.MethodPost, ACP+"/chat/stream", request)
-				if reply.Status == http.StatusBadGateway {
-					t.Log("the kernel had accepted a connection in the instant that its port closed")
-					reply = ada.Do(http.MethodPost, ACP+"/chat/stream", request)
-				}
 				if !strings.Contains(reply.Body, `"status":"success"`) || strings.Contains(reply.Body, "outcomeUnknown") {
 					failed.Store(reply.Body, true)
 				}

@@ -68,6 +68,8 @@ type Options struct {
 	Lease time.Duration
 	// Grace is how long running turns get when the node must give up its shards.
 	Grace time.Duration
+	// Serving reports whether a node that is stopping still has clients' requests to answer.
+	Serving func() bool
 
 	Store Store
 	Host  *shard.Host
@@ -155,7 +157,7 @@ func (n *Node) Ready() error {
 }
 
 // Stop hands every shard over, and waits until ctx is done for the turns that run here and
-// for the streams that this node's clients follow. The node routes requests until Close.
+// for the requests of this node's clients. The node routes requests until Close.
 func (n *Node) Stop(ctx context.Context) {
 	n.placing.Lock()
 	n.leaving = true
@@ -174,7 +176,7 @@ func (n *Node) Stop(ctx context.Context) {
 	})
 	n.Host.Release(ctx, shard.All())
 	n.nudge()
-	await(ctx, func() bool { return !n.HasHeir() || !n.Hub.Streaming() })
+	await(ctx, func() bool { return !n.HasHeir() || !n.Serving() })
 }
 
 // HasHeir reports whether another node would take the shards of this one.

@@ -24,20 +24,6 @@ func (h *Hub) Resync(missed func(chat.Key) bool) {
 	}
 }
 
-// Streaming reports whether any subscription is waiting for the end of a run.
-func (h *Hub) Streaming() bool {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	for _, t := range h.topics {
-		for _, s := range t.list {
-			if s.listed.Load() && !s.endless.Load() {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // HasSidebars reports whether any user watches their list of conversations.
 func (h *Hub) HasSidebars() bool {
 	h.mu.RLock()

@@ -25,8 +25,6 @@ type Subscription struct {
 	hub *Hub
 	key chat.Key
 	pid *actor.PID
-	// endless is set once it is known to follow a whole conversation, and not one run.
-	endless atomic.Bool
 	// listed is set from when the hub takes the subscription until it stops.
 	listed atomic.Bool
 
@@ -87,7 +85,6 @@ func (s *Subscription) receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
 	case *Start:
 		s.follower.begin(message)
-		s.endless.Store(message.Run == nil)
 		s.catchUp(ctx, message.Snapshot)
 	case *chat.Update:
 		s.take(ctx, message)

@@ -58,6 +58,7 @@ type App struct {
 	verifier  *auth.Verifier
 	// public is every route, and private those that need a token.
 	public, private chi.Router
+	door            door
 
 	// intake runs for as long as the node takes messages, and background until the turns have stopped.
 	intake, background []func(context.Context)

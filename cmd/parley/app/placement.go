@@ -44,7 +44,7 @@ func (a *App) wirePlacement(ctx context.Context) error {
 	}
 	node, err := cluster.New(ctx, cluster.Options{
 		Etcd: etcd, Listen: settings.Listen, Advertise: settings.Advertise, Secret: settings.Secret, Lease: settings.Lease,
-		Version: a.options.Version, Grace: a.config.Limits.ShutdownGrace, Store: a.store, Host: a.host, Hub: a.hub, Log: a.log,
+		Version: a.options.Version, Grace: a.config.Limits.ShutdownGrace, Store: a.store, Host: a.host, Hub: a.hub, Serving: a.door.busy, Log: a.log,
 	})
 	if err != nil {
 		return err

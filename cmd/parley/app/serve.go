@@ -29,7 +29,7 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	stopBackground, stopIntake := run(a.background), run(a.intake)
 	server := &http.Server{
-		Handler: a.public, ReadHeaderTimeout: a.config.Limits.ClientTimeout, IdleTimeout: 2 * time.Minute,
+		Handler: a.door.guard(a.public), ReadHeaderTimeout: a.config.Limits.ClientTimeout, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),
 	}
 	served := make(chan error, 1)
@@ -43,10 +43,7 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	a.log.Info("shutting down", "running_turns", a.env.Slots.Running())
 	if a.placement.HasHeir() {
-		// Any balancer tries another node after a refused connection, even for a POST. What is
-		// already connected is still served, through the other nodes.
-		server.SetKeepAlivesEnabled(false)
-		_ = listener.Close()
+		a.door.shut(listener)
 	} else {
 		a.core.Turns.Drain()
 		stopIntake()
