@@ -181,7 +181,7 @@ func TestARollingRestartBehindNginxFailsNoTurn(t *testing.T) {
 	clients.Wait()
 	t.Logf("%d turns", turns.Load())
 	for failure := range failed.Range {
-		t.Error(failure)
+		t.Errorf("a turn failed: %q", failure)
 	}
 	Equal(t, "tool calls", len(r.Tools.Calls("note")), int(turns.Load()))
 }

@@ -24,6 +24,7 @@ type tally struct {
 	broken                  bool
 	output                  map[[2]string][]string
 	skips                   map[string]map[string]int // reason → package → tests
+	recap                   []string                  // what failed tests said last, which their servers' logs would bury
 }
 
 func main() {
@@ -40,6 +41,9 @@ func main() {
 	}
 	for _, reason := range slices.Sorted(maps.Keys(t.skips)) {
 		fmt.Printf("skipped, %s: %s\n", reason, strings.Join(slices.Sorted(maps.Keys(t.skips[reason])), ", "))
+	}
+	for _, line := range t.recap {
+		fmt.Printf("%.500s\n", line)
 	}
 	fmt.Printf("%d passed, %d failed, %d skipped\n", t.passed, t.failed, t.skipped)
 	if t.broken || t.passed == 0 || *noSkips && t.skipped > 0 {
@@ -72,6 +76,10 @@ func (t *tally) take(e event) {
 func (t *tally) fail(failed [2]string) {
 	if t.broken = true; failed[1] != "" {
 		t.failed++
+		said := slices.DeleteFunc(slices.Clone(t.output[failed]), func(line string) bool { return !strings.Contains(line, "_test.go:") })
+		for _, line := range said[max(0, len(said)-3):] {
+			t.recap = append(t.recap, failed[1]+": "+strings.TrimSpace(line))
+		}
 	}
 	// A package that dies leaves the output of unfinished tests behind.
 	for key, lines := range t.output {
