@@ -36,6 +36,9 @@ type held struct {
 	lost  atomic.Bool
 	woken atomic.Bool // its unfinished turns have been found
 
+	alive context.Context // until its actors have stopped
+	gone  context.CancelFunc
+
 	finisher atomic.Int64 // the epoch of a last owner who still runs some of its conversations
 	leaving  atomic.Bool  // this node is that last owner
 	emptied  atomic.Bool  // and has no conversation left
@@ -103,6 +106,7 @@ func (h *Host) Claim(ctx context.Context, ids []int) error {
 
 func (h *Host) start(id int, epochs chat.Epochs) {
 	s := &held{lease: &conversation.Lease{Epoch: epochs.Owner}}
+	s.alive, s.gone = context.WithCancel(context.Background())
 	s.finisher.Store(epochs.Finisher)
 	s.lease.Lost = func() {
 		s.lost.Store(true)
@@ -143,6 +147,7 @@ func (h *Host) stop(ids []int) {
 	var stopped []*actor.Future
 	for _, id := range ids {
 		if s := h.held[id].Swap(nil); s != nil {
+			defer s.gone()
 			stopped = append(stopped, h.root.StopFuture(s.pid))
 		}
 	}
@@ -159,6 +164,14 @@ func (h *Host) Deliver(mail *conversation.Mail) {
 	if s == nil || s.lost.Load() || !s.admits(mail) {
 		mail.Reply(nil, chat.ErrMoved)
 		return
+	}
+	// A stop overtakes the mail in an actor's queue, which is then dropped in silence.
+	reply := mail.Reply
+	unanswered := context.AfterFunc(s.alive, func() { reply(nil, chat.ErrMoved) })
+	mail.Reply = func(given *chat.Reply, err error) {
+		if unanswered() {
+			reply(given, err)
+		}
 	}
 	h.root.Send(s.pid, mail)
 }
