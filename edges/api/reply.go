@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/parley/parley/actors"
@@ -61,11 +62,27 @@ func (c *Core) JSON(answer func(*http.Request) (any, error)) http.HandlerFunc {
 	return c.Handle(func(w http.ResponseWriter, r *http.Request) error {
 		data, err := answer(r)
 		if err == nil {
-			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(c.Limits.ClientTimeout)) // every connection supports it
-			Reply(w, http.StatusOK, data)
+			Reply(patient{w, c.Limits.ClientTimeout}, http.StatusOK, data)
 		}
 		return err
 	})
+}
+
+// patient gives a client the timeout for each piece of a reply, so a large one is cut only if the client stops reading.
+type patient struct {
+	http.ResponseWriter
+	timeout time.Duration
+}
+
+func (p patient) Write(body []byte) (written int, err error) {
+	for piece := range slices.Chunk(body, 256<<10) {
+		_ = http.NewResponseController(p.ResponseWriter).SetWriteDeadline(time.Now().Add(p.timeout)) // every connection supports it
+		n, err := p.ResponseWriter.Write(piece)
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	return written, nil
 }
 
 // Handle makes a handler of a function that returns an error only before it has written anything.

@@ -174,11 +174,12 @@ func TestAClientThatDoesNotReadIsDroppedAndLosesNothing(t *testing.T) {
 
 func TestAReplyThatIsNotReadIsDropped(t *testing.T) {
 	t.Parallel()
-	s := Start(t, "limits: {reply_bytes: 99999999, subscriber_bytes: 99999999, client_timeout: 1s}")
+	s := Start(t, "limits: {reply_bytes: 99999999, subscriber_bytes: 99999999}")
 	flood(s, nil)
-	ada := s.As("ada")
-	awaitRecord(s, submit(ada, JSON{"conversationId": 1, "message": "hi"}), "success")
-	conn := dial(t, s, head(ada, "GET "+ACP+"/conversations/1/messages", 0))
+	awaitRecord(s, submit(s.As("ada"), JSON{"conversationId": 1, "message": "hi"}), "success")
+	s.Stop()
+	s = s.Configure("limits: {client_timeout: 1s}").Start()
+	conn := dial(t, s, head(s.As("ada"), "GET "+ACP+"/conversations/1/messages", 0))
 	Eventually(t, "the server hangs up", func() bool {
 		_, err := io.WriteString(conn, "\n")
 		return err != nil && !errors.Is(err, os.ErrDeadlineExceeded)
